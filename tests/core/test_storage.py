@@ -81,3 +81,11 @@ def test_a_failed_save_leaves_the_old_file(saved, monkeypatch, failure):
         model.save(path)
     assert path.read_bytes() == before
     assert list(path.parent.iterdir()) == [path]
+
+
+def test_a_fitted_model_that_lacks_a_learned_field_is_refused(tmp_path):
+    model = ravine.SOM((2, 2)).fit(np.arange(9.0))
+    del model.report_
+    model.save(tmp_path / "m.ravine")
+    with pytest.raises(ravine.InputError, match="lacks its report_"):
+        ravine.load(tmp_path / "m.ravine")

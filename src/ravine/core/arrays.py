@@ -1,5 +1,6 @@
 """Checks at the public edge. They hand kernels one array type: float64, C order, writable."""
 
+import math
 from numbers import Integral, Real
 from typing import Any
 
@@ -19,17 +20,24 @@ def as_array(values: Any, name: str, *, allow_nan: bool = False) -> Array:
         given = np.asarray(values)
         if given.dtype.kind in "cmM":
             raise TypeError(f"it has the type {given.dtype}")
-        array = np.require(given, np.float64, ["C", "W", "A"])
+        ready = given.dtype == np.float64 and given.flags.carray
+        array = given if ready else np.require(given, np.float64, ["C", "W", "A"])
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must be a rectangular array of real numbers: {error}") from error
-    # The extremes are finite only if everything is, and finding them allocates nothing.
-    if array.size and not (np.isfinite(array.min()) and np.isfinite(array.max())):
+    if not _surely_finite(array):
         bad = np.isinf(array) if allow_nan else ~np.isfinite(array)
         if bad.any():
             place = tuple(int(i) for i in np.argwhere(np.atleast_1d(bad))[0])
             what = "a NaN" if np.isnan(np.atleast_1d(array)[place]) else "an infinite value"
             raise InputError(f"{name} holds {what} at index {list(place)}.")
     return array
+
+
+def _surely_finite(array: Array) -> bool:
+    """Neither test allocates. The product is quicker, but on a long array it wakes BLAS threads."""
+    if array.size <= 8192:
+        return math.isfinite(np.vdot(array, array))
+    return math.isfinite(array.min()) and math.isfinite(array.max())
 
 
 def as_vector(values: Any, name: str, *, allow_nan: bool = False) -> Array:

@@ -109,6 +109,10 @@ class Columns:
         levels = {name: _levels(frame.iloc[:, i], name) for i, name in enumerate(names)}
         return cls(names, named, flat, units, {n: v for n, v in levels.items() if v is not None})
 
+    def check_loaded(self) -> None:
+        if self.flat and len(self.names) != 1:
+            raise ValueError("a one-dimensional side must have one name")
+
     @property
     def features(self) -> list[str]:
         """The names of the columns that `encode` returns."""

@@ -45,3 +45,9 @@ class Model(Result):
     def apply(self, table: "pd.DataFrame", level: float | None = None) -> "pd.DataFrame":
         """What `ravine predict` prints for a table; with `level`, bands too where there are any."""
         raise InputError(f"A {type(self).__name__} cannot be applied to a table.")
+
+
+def check_fitted(model: object) -> None:
+    """For the models that are made empty, and get their `weights_` from `fit`."""
+    if not hasattr(model, "weights_"):
+        raise InputError(f"This {type(model).__name__} is not fitted yet. Call fit first.")

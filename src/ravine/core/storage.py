@@ -33,7 +33,8 @@ def saved(kind: str) -> Callable[[Class], Class]:
 
     Its fields may hold None, numbers, text, numeric arrays, lists, tuples, dicts and other saved
     classes. Loading calls the constructor, sets the `init=False` fields, and then calls the
-    object's `check_loaded()` if it has one: that is where shapes are checked.
+    object's `check_loaded()` if it has one: that is where shapes are checked. A file that holds
+    the first `init=False` field is of a fitted model, and must hold the rest.
     """
 
     def register(cls: Class) -> Class:
@@ -158,15 +159,17 @@ class _Decoder:
         cls = _classes[kind]
         if issubclass(cls, Enum):
             return cls(fields["value"])
-        in_constructor = {field.name: field.init for field in _saved_fields(cls)}
+        learned = [field.name for field in _saved_fields(cls) if not field.init]
         values = {name: self.decode(value) for name, value in fields.items()}
         for field in _saved_fields(cls):
             if field.name in values and not _is_a(values[field.name], field.type):
                 raise ValueError(f"the {field.name} of a {kind} is of the wrong type")
-        built = cls(**{name: value for name, value in values.items() if in_constructor[name]})
-        for name, value in values.items():
-            if not in_constructor[name]:
-                object.__setattr__(built, name, value)
+        built = cls(**{name: value for name, value in values.items() if name not in learned})
+        for name in values.keys() & learned:
+            object.__setattr__(built, name, values[name])
+        if learned and learned[0] in values:
+            for name in (name for name in learned if not hasattr(built, name)):
+                raise ValueError(f"a fitted {kind} lacks its {name}")
         if hasattr(built, "check_loaded"):
             built.check_loaded()
         return built

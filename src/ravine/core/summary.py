@@ -1,6 +1,7 @@
 """What a result says about itself, once, for the terminal, scripts, notebooks and the report."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from html import escape
 from typing import Any
@@ -43,6 +44,14 @@ class Summary:
             for name, rows in self.tables.items()
             if rows
         }
+
+
+def listed(items: Iterable[object], most: int = 20) -> str:
+    """Names or numbers as part of a sentence: "a, b and c", or "a, b and 7 more"."""
+    words = [str(item) for item in items]
+    if len(words) > most:
+        words[most - 1 :] = [f"{len(words) - most + 1:,} more"]
+    return " and ".join([", ".join(words[:-1]), words[-1]] if len(words) > 1 else words)
 
 
 def printable(text: str) -> str:
