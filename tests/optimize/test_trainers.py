@@ -110,7 +110,8 @@ def test_binary_genes_find_a_hidden_pattern(rng):
 @pytest.mark.parametrize("trainer", TRAINERS)
 def test_every_trainer_serves_fit_and_reports_the_error_of_its_model(trainer):
     x, y = rows_of("sine")
-    model = ravine.fit(x, 50 * y, hidden=3, trainer=trainer, initialiser="genetic", max_steps=25)
+    steps = 200 if trainer == "genetic" else 25  # Chance is slow to better a good start.
+    model = ravine.fit(x, 50 * y, hidden=3, trainer=trainer, initialiser="genetic", max_steps=steps)
     history = model.report.history
     assert np.mean((model.predict(x) - 50 * y) ** 2) == pytest.approx(history.min())
     assert history.min() < history[0]

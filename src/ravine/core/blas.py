@@ -2,7 +2,7 @@
 
 SciPy's Python wrappers hold the GIL and NumPy has a second thread pool, so these go through the
 function pointers that SciPy publishes for Cython. Symmetric matrices are C-ordered, and only
-their lower triangle is read or written.
+their upper triangle is read or written.
 """
 
 import ctypes
@@ -40,12 +40,15 @@ def _int(value: int) -> object:
     return ctypes.byref(ctypes.c_int(value))
 
 
+SMALL = 40  # Up to this size LAPACK is quick enough, and Numba need not be loaded.
+
+_SIGNS = {code: np.array([1, -1], code) for code in "df"}
 _PREFIX = {"d": "d", "f": "s"}
 _ONE = {"d": ctypes.byref(ctypes.c_double(1)), "f": ctypes.byref(ctypes.c_float(1))}
 
 
 def add_gram(gram: Array, factor: Array) -> None:
-    """gram += factor @ factor.T, in the lower triangle. Both are float32, or both float64."""
+    """gram += factor @ factor.T, in the upper triangle. Both are float32, or both float64."""
     code = gram.dtype.char
     factor = np.ascontiguousarray(factor, gram.dtype)
     n, k = factor.shape
@@ -53,34 +56,57 @@ def add_gram(gram: Array, factor: Array) -> None:
         raise ValueError(f"gram must be a C-ordered {n}×{n} array.")
     if n and k:
         _routine(_PREFIX[code] + "syrk", 10)(
-            b"U", b"T", _int(n), _int(k), _ONE[code], factor.ctypes.data, _int(k),
+            b"L", b"T", _int(n), _int(k), _ONE[code], factor.ctypes.data, _int(k),
             _ONE[code], gram.ctypes.data, _int(n),
         )  # fmt: skip
 
 
 def cholesky(matrix: Array) -> bool:
-    """Overwrite a matrix's lower triangle with L, where L Lᵀ = matrix, if there is one."""
+    """Overwrite a matrix's upper triangle with U, where UᵀU = matrix, if there is one."""
+    if len(matrix) > SMALL:
+        return _eliminate(matrix, matrix, False)
     n, status = _int(len(matrix)), ctypes.c_int()
     _routine(_PREFIX[matrix.dtype.char] + "potrf", 5)(
-        b"U", n, matrix.ctypes.data, n, ctypes.byref(status)
+        b"L", n, matrix.ctypes.data, n, ctypes.byref(status)
     )
     return status.value == 0 and math.isfinite(matrix.item(-1))
 
 
-def cholesky_solve(lower: Array, vector: Array) -> Array:
-    """Solve L Lᵀ x = vector. This is too brief to gain from releasing the GIL."""
-    solve, upper = dtrsv if lower.dtype.char == "d" else strsv, lower.T
-    return solve(upper, solve(upper, vector, trans=1)).astype(np.float64, copy=False)
+def cholesky_solve(upper: Array, vector: Array) -> Array:
+    """Solve UᵀU x = vector. This is too brief to gain from releasing the GIL."""
+    solve, lower = dtrsv if upper.dtype.char == "d" else strsv, upper.T
+    # By position, which is quicker: the stride, the offset, "lower" and "transposed".
+    return solve(lower, solve(lower, vector, 1, 0, 1), 1, 0, 1, 1).astype(np.float64, copy=False)
 
 
-def triangular_inverse(lower: Array) -> Array:
-    """L⁻¹, with zeros above the diagonal."""
-    inverse = np.tril(lower).astype(np.float64, copy=False)
-    n = _int(len(lower))
-    _routine("dtrtri", 6)(b"U", b"N", n, inverse.ctypes.data, n, ctypes.byref(ctypes.c_int()))
-    return inverse
+def whitened(upper: Array, columns: Array | None = None) -> Array:
+    """U⁻ᵀ times `columns`, or U⁻ᵀ itself, in U's precision."""
+    size, code = len(upper), upper.dtype.char
+    rows = np.eye(size, dtype=code) if columns is None else np.array(columns, code, order="C")
+    if rows.size and size > SMALL:
+        _eliminate(upper, rows, columns is None)
+    elif rows.size:
+        n, width = _int(size), ctypes.byref(ctypes.c_int(rows.shape[1]))
+        _routine(_PREFIX[code] + "trsm", 11)(
+            b"R", b"L", b"T", b"N", width, n, _ONE[code], upper.ctypes.data, n, rows.ctypes.data,
+            width,
+        )  # fmt: skip
+    return rows
 
 
-def symmetric(lower: Array) -> Array:
-    """The whole matrix, from its lower triangle."""
-    return np.tril(lower) + np.tril(lower, -1).T
+def _eliminate(upper: Array, rows: Array, lower: bool) -> bool:
+    code = upper.dtype.char
+    gemm = address(_PREFIX[code] + "gemm")
+    return _kernel()(gemm, upper, rows, rows is upper, lower, _SIGNS[code])
+
+
+@cache
+def _kernel() -> Callable[..., bool]:
+    from ravine.core.elimination import eliminate
+
+    return eliminate
+
+
+def symmetric(upper: Array) -> Array:
+    """The whole matrix, from its upper triangle."""
+    return np.triu(upper) + np.triu(upper, 1).T

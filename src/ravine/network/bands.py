@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ravine.core.arrays import Array
-from ravine.core.blas import triangular_inverse
+from ravine.core.blas import whitened
 from ravine.core.budget import Budget
 from ravine.core.storage import saved
 from ravine.network.graph import Network
@@ -47,7 +47,7 @@ class Bands:
         known = ~np.isnan(answers).any(axis=1)
         x, answers, errors = task.x[known], answers[known], np.abs(answers - task.y)[known]
         size = np.maximum(np.sqrt(np.mean(errors**2, axis=0)), 1e-16)
-        bands = cls(size, None, triangular_inverse(factor.lower), np.empty(0))
+        bands = cls(size, None, whitened(factor.upper), np.empty(0))
         if rng is not None and len(x) >= NOISE_ROWS[0]:
             bands.noise = _noise_network(np.hstack([x, answers]), errors / size, rng)
         bands.scores = kept_scores(errors / bands.scale(x, answers, disagreement[known]))

@@ -18,7 +18,7 @@ WEIGHT, PITCH, TARGET, N_TARGET, SOURCE, N_SOURCE, N_BACK, ADDS, ACTIVATION = ra
 NONE, TANH, LOGISTIC, BIPOLAR, RELU = range(5)
 CODES = {"tanh": TANH, "logistic": LOGISTIC, "bipolar": BIPOLAR, "relu": RELU}
 
-_PLAIN, _TRANSPOSED, _UPPER = ord("N"), ord("T"), ord("U")
+_PLAIN, _TRANSPOSED, _LOWER = ord("N"), ord("T"), ord("L")
 
 
 @kernel
@@ -146,4 +146,4 @@ def jacobian(
                         into[i] = 0.0 if abs(product) < one[1] else product
         if syrk:
             size = len(gram)
-            call_fortran(syrk, (_UPPER, _TRANSPOSED, size, n, one, rows, STRIDE, one, gram, size))
+            call_fortran(syrk, (_LOWER, _TRANSPOSED, size, n, one, rows, STRIDE, one, gram, size))

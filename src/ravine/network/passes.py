@@ -28,7 +28,7 @@ class Pass(Protocol):
         """The gradient by the weights for each row, as (weights, rows)."""
 
     def add_gram(self, gram: Array, seeds: Array, only: int | None = None) -> None:
-        """Add JᵀJ to `gram`'s lower triangle. `only` promises that no other output is seeded."""
+        """Add JᵀJ to `gram`'s upper triangle. `only` promises that no other output is seeded."""
 
 
 def passes_for(network: Network) -> Callable[[Array, Array], Pass]:
@@ -156,7 +156,7 @@ class Compiled:
         self._jacobian(syrk, seeds, only, np.empty((len(part), kernels.STRIDE), gram.dtype), part)
         own = slice(shared + only * pitch, shared + (only + 1) * pitch)
         gram[:shared, :shared] += part[:shared, :shared]
-        gram[own, :shared] += part[shared:, :shared]
+        gram[:shared, own] += part[:shared, shared:]
         gram[own, own] += part[shared:, shared:]
 
     def _jacobian(self, syrk: int, seeds: Array, only: int, rows: Array, gram: Array) -> None:

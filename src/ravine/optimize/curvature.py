@@ -33,30 +33,30 @@ class Curvature(Protocol):
 
 
 class Gram:
-    """JᵀJ itself; only the lower triangle is read."""
+    """JᵀJ itself; only the upper triangle is read."""
 
-    def __init__(self, lower: Array) -> None:
-        self.lower = lower
+    def __init__(self, upper: Array) -> None:
+        self.upper = upper
 
     @classmethod
     def of(cls, jacobian_t: Array) -> "Gram":
-        lower = np.zeros((len(jacobian_t),) * 2, jacobian_t.dtype)
-        blas.add_gram(lower, jacobian_t)
-        return cls(lower)
+        upper = np.zeros((len(jacobian_t),) * 2, jacobian_t.dtype)
+        blas.add_gram(upper, jacobian_t)
+        return cls(upper)
 
     def factor(self, shift: Array) -> "Cholesky | None":
-        if self.lower.dtype.char == "f" and len(shift) > ROUGH_FACTOR_SIZE and shift.max() < 1e20:
+        if self.upper.dtype.char == "f" and len(shift) > ROUGH_FACTOR_SIZE and shift.max() < 1e20:
             # The tiny constant keeps products from being subnormal, which is very slow.
-            rough = _factored(self.lower + np.float32(1e-9 * shift.min()), shift)
+            rough = _factored(self.upper + np.float32(1e-9 * shift.min()), shift)
             if rough is not None:
                 return rough
-        return _factored(self.lower.astype(np.float64, order="C"), shift)
+        return _factored(self.upper.astype(np.float64, order="C"), shift)
 
     def diagonal(self) -> Array:
-        return self.lower.diagonal().astype(np.float64)
+        return self.upper.diagonal().astype(np.float64)
 
     def matrix(self) -> Array:
-        return blas.symmetric(self.lower.astype(np.float64))
+        return blas.symmetric(self.upper.astype(np.float64))
 
 
 def _factored(matrix: Array, shift: Array) -> "Cholesky | None":
@@ -65,22 +65,21 @@ def _factored(matrix: Array, shift: Array) -> "Cholesky | None":
 
 
 class Cholesky:
-    def __init__(self, lower: Array) -> None:
-        self.lower = lower
+    def __init__(self, upper: Array) -> None:
+        self.upper = upper
 
     def solve(self, vector: Array) -> Array:
-        return blas.cholesky_solve(self.lower, vector)
+        return blas.cholesky_solve(self.upper, vector)
 
     def inverse_diagonal(self) -> Array:
-        inverse = blas.triangular_inverse(self.lower)
-        return np.einsum("ij,ij->j", inverse, inverse)
+        return self.variances(None)
 
     def log_determinant(self) -> float:
-        return 2 * float(np.log(self.lower.diagonal()).sum())
+        return 2 * float(np.log(self.upper.diagonal()).sum())
 
-    def variances(self, columns: Array) -> Array:
-        whitened = blas.triangular_inverse(self.lower) @ columns
-        return np.einsum("ij,ij->j", whitened, whitened)
+    def variances(self, columns: Array | None) -> Array:
+        whitened = blas.whitened(self.upper, columns)
+        return np.einsum("ij,ij->j", whitened, whitened).astype(np.float64, copy=False)
 
 
 class Dual:

@@ -160,7 +160,7 @@ class _Orthogonal:
             return self.gram.factor(shift)
         stacked = np.vstack([self.triangle, np.diag(np.sqrt(shift))])
         upper = np.asarray(np.linalg.qr(stacked, mode="r"))
-        return Cholesky(np.ascontiguousarray(upper.T * np.sign(upper.diagonal())))
+        return Cholesky(np.ascontiguousarray(upper * np.sign(upper.diagonal())[:, None]))
 
     def diagonal(self) -> Array:
         return self.gram.diagonal()
