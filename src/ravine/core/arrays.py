@@ -20,8 +20,7 @@ def as_array(values: Any, name: str, *, allow_nan: bool = False) -> Array:
         given = np.asarray(values)
         if given.dtype.kind in "cmM":
             raise TypeError(f"it has the type {given.dtype}")
-        ready = given.dtype == np.float64 and given.flags.carray
-        array = given if ready else np.require(given, np.float64, ["C", "W", "A"])
+        array = kernel_ready(given)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must be a rectangular array of real numbers: {error}") from error
     if not _surely_finite(array):
@@ -31,6 +30,12 @@ def as_array(values: Any, name: str, *, allow_nan: bool = False) -> Array:
             what = "a NaN" if np.isnan(np.atleast_1d(array)[place]) else "an infinite value"
             raise InputError(f"{name} holds {what} at index {list(place)}.")
     return array
+
+
+def kernel_ready(array: Array) -> Array:
+    """Any other layout would make a kernel compile again."""
+    ready = array.dtype == np.float64 and array.flags.carray
+    return array if ready else np.require(array, np.float64, ["C", "W", "A"])
 
 
 def _surely_finite(array: Array) -> bool:

@@ -15,7 +15,7 @@ Result = TypeVar("Result")
 
 _this_thread = threading.local()
 _limit_lock = threading.Lock()
-_limits: list[Any] = []
+_limits: list[list[int]] = []
 
 
 @cache
@@ -30,21 +30,29 @@ def _blas_pools() -> Any:
     import scipy.linalg  # noqa: F401  The controller only sees libraries already loaded.
     from threadpoolctl import ThreadpoolController
 
-    return ThreadpoolController().select(user_api="blas")
+    return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
 @contextmanager
 def single_threaded_blas() -> Iterator[None]:
     """One BLAS thread while any fit runs: Ravine's own threads use the cores better."""
     with _limit_lock:
-        _limits.append(_limits[0] if _limits else _blas_pools().limit(limits=1))
+        _limits.append(_limits[0] if _limits else [_limited(pool, 1) for pool in _blas_pools()])
     try:
         yield
     finally:
         with _limit_lock:
-            limit = _limits.pop()
+            before = _limits.pop()
             if not _limits:
-                limit.restore_original_limits()
+                for pool, count in zip(_blas_pools(), before, strict=True):
+                    _limited(pool, count)
+
+
+def _limited(pool: Any, count: int) -> int:
+    """Set a library's threads, and return how many it had."""
+    before = int(pool.get_num_threads())
+    pool.set_num_threads(count)
+    return before
 
 
 def as_worker(function: Callable[[Item], Result], item: Item) -> Result:

@@ -72,7 +72,7 @@ def committee_of(fit: "Fit", outcome: Outcome) -> Committee:
     report.relevance = _relevance(model, fit.table.sample.x, fit.rng)
 
     if judged is None and used <= 0.5:  # Akaike's final prediction error stands in.
-        some = np.linspace(0, len(task) - 1, min(len(task), KEPT_SCORES)).astype(int)
+        some = slice(None, None, -(-len(task) // KEPT_SCORES))
         judged, widening = task.take(some), np.sqrt((1 + used) / (1 - used))
         held_out = judged.y + (fitted[some] - judged.y) * widening
     if judged is not None and held_out is not None and not task.entropy:
@@ -117,7 +117,9 @@ def _error(task: Task, answers: Array | None) -> Array:
     if task.entropy:
         chosen, right = (with_complement(each[known]).argmax(axis=1) for each in (answers, task.y))
         return np.array([np.average(chosen != right, weights=weights)])
-    return np.sqrt(np.average((answers - task.y)[known] ** 2, axis=0, weights=weights))
+    squares = (answers - task.y).compress(known, axis=0) ** 2
+    weights = np.ones(len(squares)) if weights is None else weights
+    return np.sqrt(weights @ squares / weights.sum())
 
 
 def _relevance(model: Committee, x: Array, rng: np.random.Generator) -> dict[str, float]:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Protocol
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from ravine.core import blas
 from ravine.core.arrays import Array
 from ravine.network import kernels
 from ravine.network.graph import Network
+from ravine.network.losses import Factors
 from ravine.network.nodes import Activate, Scale, Sum
 
 
@@ -27,13 +29,15 @@ class Pass(Protocol):
     def jacobian_t(self, seeds: Array) -> Array:
         """The gradient by the weights for each row, as (weights, rows)."""
 
-    def add_gram(self, gram: Array, seeds: Array, only: int | None = None) -> None:
-        """Add JᵀJ to `gram`'s upper triangle. `only` promises that no other output is seeded."""
+    def add_gram(self, gram: Array, factors: Factors) -> None:
+        """Add JᵀJ, over all of a loss's seeds, to `gram`'s upper triangle."""
 
 
 def passes_for(network: Network) -> Callable[[Array, Array], Pass]:
     """The fastest way to make a pass from rows and weights."""
-    layers = _Layers.of(network)
+    if network not in _known_layers:
+        _known_layers[network] = _Layers.of(network)
+    layers = _known_layers[network]
     return partial(Walked, network) if layers is None else partial(Compiled, layers)
 
 
@@ -59,10 +63,11 @@ class Walked:
         self.network.walk_back(self.values, {self.network.output: seeds}, self.weights, rows)
         return rows
 
-    def add_gram(self, gram: Array, seeds: Array, only: int | None = None) -> None:
-        rows = self.jacobian_t(seeds).astype(gram.dtype, copy=False)
-        rows[np.abs(rows) < _ONE_AND_FLOOR[gram.dtype.char][1]] = 0
-        blas.add_gram(gram, rows)
+    def add_gram(self, gram: Array, factors: Factors) -> None:
+        for seeds, _ in factors:
+            rows = self.jacobian_t(seeds).astype(gram.dtype, copy=False)
+            rows[np.abs(rows) < _ONE_AND_FLOOR[gram.dtype.char][1]] = 0
+            blas.add_gram(gram, rows)
 
 
 @dataclass
@@ -71,6 +76,7 @@ class _Layers:
 
     terms: Array
     n_units: int
+    n_outputs: int
     input_scale: Array
     output_scale: Scale | None
 
@@ -79,7 +85,7 @@ class _Layers:
         nodes, last = network.nodes, len(network.nodes) - 1
         if network.output != last or last == 0 or min(node.size for node in nodes) == 0:
             return None
-        first, input_scale = 0, np.repeat([[0.0], [1.0], [0.0]], network.n_inputs, axis=1)
+        first, input_scale = 0, _UNSCALED.repeat(network.n_inputs, axis=1)
         if isinstance(head := nodes[1], Scale):
             first, input_scale = 1, np.array([head.centre, head.gain, head.offset])
         tail = nodes[last]
@@ -109,20 +115,26 @@ class _Layers:
                 places[index] = places.pop(index - 1)
             else:
                 return None
-        return cls(np.array(terms, np.int64), n_units, input_scale, output_scale) if terms else None
+        if not terms:
+            return None
+        return cls(np.array(terms, np.int64), n_units, network.n_outputs, input_scale, output_scale)
 
 
 _ONE_AND_FLOOR = {"f": np.array([1, 1e-18], np.float32), "d": np.array([1, 1e-150])}
+_UNSCALED = np.array([[0.0], [1.0], [0.0]])
 _NO_GRAM = np.empty((0, 0))
+_GEMM = blas.address("dgemm")
+_SYRK = {"f": blas.address("ssyrk"), "d": blas.address("dsyrk")}
+_known_layers: WeakKeyDictionary[Network, _Layers | None] = WeakKeyDictionary()
 
 
 class Compiled:
     def __init__(self, layers: _Layers, x: Array, weights: Array) -> None:
-        self.layers, self.weights, self.gemm = layers, weights, blas.address("dgemm")
+        self.layers, self.weights = layers, weights
         self.values = np.empty((-(-len(x) // kernels.BLOCK), layers.n_units, kernels.STRIDE))
-        self.outputs = np.empty((layers.terms[-1, kernels.N_TARGET], len(x)))
+        self.outputs = np.empty((layers.n_outputs, len(x)))
         kernels.forward(
-            self.gemm, layers.terms, weights, layers.input_scale, x, self.values, self.outputs
+            _GEMM, layers.terms, weights, layers.input_scale, x, self.values, self.outputs
         )
         if layers.output_scale is not None:
             self.outputs = layers.output_scale.value([self.outputs], weights, len(x))
@@ -134,7 +146,7 @@ class Compiled:
     def pull(self, seeds: Array) -> Array:
         total, deltas = np.zeros(len(self.weights)), np.empty(self.values.shape[1:])
         kernels.pull(
-            self.gemm, self.layers.terms, self.weights, self.values, self._unscaled(seeds), deltas,
+            _GEMM, self.layers.terms, self.weights, self.values, self._unscaled(seeds), deltas,
             total,
         )  # fmt: skip
         return total
@@ -144,23 +156,27 @@ class Compiled:
         self._jacobian(0, seeds, -1, rows, _NO_GRAM)
         return rows
 
-    def add_gram(self, gram: Array, seeds: Array, only: int | None = None) -> None:
-        syrk = blas.address("ssyrk" if gram.dtype.char == "f" else "dsyrk")
-        if only is None or len(seeds) == 1:
-            self._jacobian(syrk, seeds, -1, np.empty((len(gram), kernels.STRIDE), gram.dtype), gram)
-            return
-        # The other outputs' weights have no effect on this one, so a smaller product will do.
-        pitch = int(self.layers.terms[-1, kernels.PITCH])
-        shared = len(gram) - len(seeds) * pitch
-        part = np.zeros((shared + pitch,) * 2, gram.dtype)
-        self._jacobian(syrk, seeds, only, np.empty((len(part), kernels.STRIDE), gram.dtype), part)
-        own = slice(shared + only * pitch, shared + (only + 1) * pitch)
-        gram[:shared, :shared] += part[:shared, :shared]
-        gram[:shared, own] += part[:shared, shared:]
-        gram[own, own] += part[shared:, shared:]
+    def add_gram(self, gram: Array, factors: Factors) -> None:
+        # The other outputs' weights have no effect on a lone seeded one, so a smaller product
+        # will do. Its first block, for the weights that all outputs share, keeps the running sum.
+        syrk, pitch = _SYRK[gram.dtype.char], int(self.layers.terms[-1, kernels.PITCH])
+        shared, part = len(gram) - self.layers.n_outputs * pitch, None
+        rows = np.empty((len(gram), kernels.STRIDE), gram.dtype)
+        for seeds, only in factors:
+            if only is None or len(seeds) == 1:
+                self._jacobian(syrk, seeds, -1, rows, gram)
+                continue
+            part = np.zeros((shared + pitch,) * 2, gram.dtype) if part is None else part
+            self._jacobian(syrk, seeds, only, rows, part)
+            own = slice(shared + only * pitch, shared + (only + 1) * pitch)
+            gram[:shared, own] += part[:shared, shared:]
+            gram[own, own] += part[shared:, shared:]
+            part[:, shared:] = 0
+        if part is not None:
+            gram[:shared, :shared] += part[:shared, :shared]
 
     def _jacobian(self, syrk: int, seeds: Array, only: int, rows: Array, gram: Array) -> None:
         kernels.jacobian(
-            self.gemm, syrk, self.layers.terms, self.weights, self.values, self._unscaled(seeds),
+            _GEMM, syrk, self.layers.terms, self.weights, self.values, self._unscaled(seeds),
             only, np.empty(self.values.shape[1:]), rows, gram, _ONE_AND_FLOOR[gram.dtype.char],
         )  # fmt: skip

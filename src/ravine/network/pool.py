@@ -1,7 +1,5 @@
 """Evaluating several networks on the same rows."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from ravine.core.arrays import Array
@@ -9,6 +7,7 @@ from ravine.core.threads import thread_map
 from ravine.network.graph import Network
 from ravine.network.losses import probabilities
 from ravine.network.passes import passes_for
+from ravine.network.problem import PASS_WORK, THREAD_WORK
 
 BLOCK_ROWS = 2048
 
@@ -20,11 +19,7 @@ class Pool:
         self.passes = [(passes_for(member), member.weights) for member in members]
         self.shares, self.logits = shares, logits
         self.n_outputs = members[0].n_outputs
-
-    def _answers(self, x: Array) -> Iterator[Array]:
-        for forward, weights in self.passes:
-            outputs = forward(x, weights).outputs
-            yield probabilities(outputs) if self.logits else outputs
+        self.n_weights = sum(len(member.weights) for member in members)
 
     def mean(self, x: Array) -> Array:
         return self._pooled(x, spread=False)[0]
@@ -38,11 +33,22 @@ class Pool:
 
         def fill(start: int) -> None:
             rows = slice(start, start + BLOCK_ROWS)
-            answers = np.stack(list(self._answers(x[rows])), axis=-1)
-            mean = answers @ self.shares
+            block = x[rows]
+            answers = np.empty((len(self.passes), self.n_outputs, len(block)))
+            for own, (forward, weights) in zip(answers, self.passes, strict=True):
+                outputs = forward(block, weights).outputs
+                own[:] = probabilities(outputs) if self.logits else outputs
+            mean = np.einsum("m,mor->or", self.shares, answers)
             result[0, rows] = mean.T
             if spread:
-                result[1, rows] = np.sqrt((answers - mean[..., None]) ** 2 @ self.shares).T
+                result[1, rows] = np.sqrt(
+                    np.einsum("m,mor->ro", self.shares, (answers - mean) ** 2)
+                )
 
-        thread_map(fill, range(0, len(x), BLOCK_ROWS))
+        starts = range(0, len(x), BLOCK_ROWS)
+        if PASS_WORK * len(x) * self.n_weights < THREAD_WORK:
+            for start in starts:
+                fill(start)
+        else:
+            thread_map(fill, starts)
         return result

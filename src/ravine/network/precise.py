@@ -1,7 +1,6 @@
 """One unregularised network, driven to a goal."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
@@ -68,7 +67,7 @@ def _iterate(problem: TableProblem, weights: Array, error: float) -> Iterate:
 
 def in_units(steps: Steps, unit: float) -> Steps:
     """The same steps, with their errors multiplied by `unit`."""
-    return mapped(steps, lambda point: replace(point, error=point.error * unit))
+    return mapped(steps, lambda p: Iterate(p.weights, p.error * unit, p.objective, p.gradient))
 
 
 def reach(

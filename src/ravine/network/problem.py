@@ -1,15 +1,15 @@
 """A static network and a table, as a problem for the solver."""
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from itertools import pairwise
 from typing import TypeVar
 
 import numpy as np
 
-from ravine.core.arrays import Array, check_memory
+from ravine.core.arrays import Array, check_memory, kernel_ready
 from ravine.core.threads import thread_map
 from ravine.network.graph import Network
 from ravine.network.losses import CrossEntropy, Squares, seed_count
@@ -37,7 +37,7 @@ class _Chunk:
     judge: Squares | CrossEntropy
 
 
-@dataclass
+@dataclass(slots=True)
 class _State:
     """A chunk at some weights. A large table keeps no passes, and makes them again."""
 
@@ -70,11 +70,11 @@ class TableProblem:
     ) -> None:
         self.network, self.count = network, float(y.size)
         self._pass = passes_for(network)
-        x = np.require(x, np.float64, ["C", "W"])
+        x = kernel_ready(x)
         if (missing := np.isnan(y)).any():
             y, self.count = np.where(missing, 0.0, y), self.count - int(missing.sum())
             importance = ~missing * (1.0 if importance is None else importance)
-        if importance is not None:
+        if importance is not None and importance.shape != y.shape:
             importance = np.broadcast_to(importance, y.shape)
         self._floor = 0.0
         if merge and not entropy:
@@ -84,13 +84,16 @@ class TableProblem:
         n_seeds = len(y) * seed_count(y.shape[1], entropy)
         self._dual = prefers_dual(n_seeds, n_weights)
         self._keeps = len(x) * n_values <= KEPT_VALUES
-        self._pass_work = PASS_WORK * len(x) * n_weights
-        self._gram_work = n_seeds * n_weights**2
         walked = getattr(self._pass, "func", None) is Walked
+        last_layer = network.matrix(network.output)
+        # For squares, each output's product leaves out the other outputs' own weights.
+        n_used = n_weights - (0 if entropy or walked else last_layer[1:].size)
+        self._threaded_passes = PASS_WORK * len(x) * n_weights >= THREAD_WORK
         row_values = n_values + walked * n_weights
-        n_lanes = 1 if self._dual else _lane_count(self._gram_work, n_weights)
+        n_lanes = 1 if self._dual else _lane_count(n_seeds * n_used**2, n_weights)
         n_chunks = n_lanes * -(-len(x) * row_values // (CHUNK_VALUES * n_lanes))
-        ends = np.linspace(0, len(x), max(min(n_chunks, len(x)), 1) + 1).astype(int)
+        n_chunks = max(min(n_chunks, len(x)), 1)
+        ends = [len(x) * chunk // n_chunks for chunk in range(n_chunks + 1)]
         judge = CrossEntropy if entropy else Squares
         self._chunks = [
             _Chunk(
@@ -99,9 +102,8 @@ class TableProblem:
             )
             for a, b in pairwise(ends)
         ]
-        n_chunks = len(self._chunks)
         self._lanes = [range(lane, n_chunks, n_lanes) for lane in range(min(n_lanes, n_chunks))]
-        self._recent: deque[tuple[Array, list[_State]]] = deque(maxlen=2)
+        self._recent: deque[tuple[bytes, list[_State]]] = deque(maxlen=2)
 
     def loss(self, weights: Array) -> float:
         return self._total(self._states(weights))
@@ -135,44 +137,37 @@ class TableProblem:
 
         def try_weights(moved: Array) -> Trial:
             trial = self._states(moved)
-            return Trial(self._total(trial), lambda: self._pull(weights, states, trial))
+            return Trial(self._total(trial), partial(self._pull, weights, states, trial))
 
         gradient, curvature = self._normal_equations(weights, states, rough)
         return Linearisation(self._total(states), gradient, curvature, try_weights)
 
-    def _map(self, work: float, function: Callable[[range], Value]) -> Sequence[Value]:
-        if work < THREAD_WORK:
-            return [function(lane) for lane in self._lanes]
-        return thread_map(function, self._lanes)
+    def _each_chunk(self, function: Callable[[int], Value]) -> list[Value]:
+        indices = range(len(self._chunks))
+        return thread_map(function, indices) if self._threaded_passes else [*map(function, indices)]
 
     def _states(self, weights: Array) -> list[_State]:
         """The solver asks again about the trial it accepted, which is one of the last two."""
+        key = weights.tobytes()
         for known, states in self._recent:
-            if known[0] == weights[0] and (known == weights).all():
+            if known == key:
                 return states
-        weights, found = np.array(weights, np.float64), {}
-
-        def evaluate(lane: range) -> None:
-            for index in lane:
-                chunk = self._chunks[index]
-                forward = self._pass(chunk.x, weights)
-                loss, slopes = chunk.judge.judge(forward.outputs)
-                found[index] = _State(loss, slopes, forward if self._keeps else None)
-
-        self._map(self._pass_work, evaluate)
-        states = [found[index] for index in range(len(found))]
-        self._recent.append((weights, states))
+        states = self._each_chunk(partial(self._state, np.array(weights, np.float64)))
+        self._recent.append((key, states))
         return states
+
+    def _state(self, weights: Array, index: int) -> _State:
+        chunk = self._chunks[index]
+        forward = self._pass(chunk.x, weights)
+        loss, slopes = chunk.judge.judge(forward.outputs)
+        return _State(loss, slopes, forward if self._keeps else None)
 
     def _forward(self, weights: Array, states: list[_State], index: int) -> Pass:
         return states[index].forward or self._pass(self._chunks[index].x, weights)
 
     def _pull(self, weights: Array, here: list[_State], there: list[_State]) -> Array:
-        def pull(lane: range) -> Array:
-            parts = (self._forward(weights, here, i).pull(there[i].slopes) for i in lane)
-            return reduce(np.add, parts)
-
-        return reduce(np.add, self._map(self._pass_work, pull))
+        parts = self._each_chunk(lambda i: self._forward(weights, here, i).pull(there[i].slopes))
+        return reduce(np.add, parts)
 
     def _normal_equations(
         self, weights: Array, states: list[_State], rough: bool
@@ -190,11 +185,10 @@ class TableProblem:
             for index in lane:
                 forward = self._forward(weights, states, index)
                 gradient += forward.pull(states[index].slopes)
-                for seeds, only in self._chunks[index].judge.factors(forward.outputs):
-                    forward.add_gram(gram, seeds, only)
+                forward.add_gram(gram, self._chunks[index].judge.factors(forward.outputs))
             return gradient, gram
 
-        (gradient, gram), *others = self._map(self._gram_work, accumulate)
+        (gradient, gram), *others = thread_map(accumulate, self._lanes)
         for other_gradient, other_gram in others:
             gradient += other_gradient
             gram += other_gram

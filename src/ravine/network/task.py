@@ -35,7 +35,9 @@ class Task:
         if factors is None:
             return self
         product = factors if self.importance is None else factors * self.importance
-        return replace(self, importance=np.broadcast_to(product, self.y.shape))
+        if product.shape != self.y.shape:
+            product = np.broadcast_to(product, self.y.shape)
+        return Task(self.x, self.y, product, self.entropy)
 
     def along(self, directions: Array | None) -> "Task":
         return self if directions is None else replace(self, x=self.x @ directions)

@@ -31,7 +31,7 @@ MAX_TRIALS = 200
 ROUGH_SHIFT = 3e-7
 
 
-@dataclass
+@dataclass(slots=True)
 class _Point:
     problem: Problem
     weights: Array
@@ -109,13 +109,13 @@ class _Stepper:
         self, point: _Point, factor: Factor, shift: Array | float, step: Array, objective: float
     ) -> _Point:
         """Correct the step while that pays."""
-        best = None
+        best, try_weights = None, point.linearise().try_weights
         for remaining in range(self.corrections, -1, -1):
             weights = point.weights + step
             if self.bounds is not None:
                 weights = np.clip(weights, *self.bounds)
                 step = weights - point.weights
-            trial = point.linearise().try_weights(weights)
+            trial = try_weights(weights)
             moved = _Point(point.problem, weights, trial.loss, trial.loss + self.penalty(weights))
             if best is not None:
                 if not moved.objective < best.objective:
