@@ -61,7 +61,7 @@ def test_hopfield_energy_never_rises(seed):
     network = Hopfield.from_weights(weights + weights.T, bias, seed=seed)
     states = rng.choice([-1, 1], (8, 12))
     for _ in range(12):
-        step = network.settle(states, max_iterations=1)
+        step = network.settle(states, max_steps=1)
         assert_allclose(step.energy, network.energy(step.states))
         assert (step.energy <= network.energy(states) + 1e-12).all()
         states = step.states
@@ -77,12 +77,12 @@ def test_recall_follows_the_definition(rule, count, rng):
     for sweeps in (1, 2):
         fields = together @ memory.weights_
         together = np.where(np.abs(fields) < 1e-10, together, np.sign(fields))
-        found = memory.settle(probes, synchronous=True, max_iterations=sweeps)
+        found = memory.settle(probes, synchronous=True, max_steps=sweeps)
         assert_array_equal(found.states, together)
         assert_allclose(found.energy, memory.energy(together))
         for unit in np.random.default_rng(0).permutation(128):
             in_turn[in_turn[:, unit] * (in_turn @ memory.weights_[unit]) < -1e-10, unit] *= -1
-        assert_array_equal(memory.settle(probes, max_iterations=sweeps).states, in_turn)
+        assert_array_equal(memory.settle(probes, max_steps=sweeps).states, in_turn)
 
 
 def test_synchronous_cycles_are_detected():
@@ -121,7 +121,10 @@ def test_the_saturated_memory_holds_its_patterns(rng):
         (lambda: Hopfield().fit([1, 0]).recall([1, 0, 1]), "3 values a row"),
         (lambda: Hopfield.from_weights([[0, 1], [2, 0]]), "symmetric"),
         (lambda: BAM().fit(bits("10 01"), bits("10 01 11")), "lengths differ"),
-        (lambda: BAM().fit(bits("110 110 001"), bits("11 01 00")), "pairs 0, 1 cannot be stored"),
+        (
+            lambda: BAM().fit(bits("110 110 001"), bits("11 01 00")),
+            "pairs 0 and 1 cannot be stored",
+        ),
         (lambda: BAM().fit(bits("10 01"), ["a", "b"]).recall_back("c"), "Unknown name"),
     ],
 )
@@ -189,7 +192,7 @@ def test_bam_recalls_both_ways_and_its_energy_never_rises(seed, synchronous):
     assert_array_equal(memory.recall(x, synchronous=synchronous), y)
     assert_array_equal(memory.recall_back(y, synchronous=synchronous), x)
     probes = rng.choice([-1, 1], x.shape)
-    runs = [memory.settle(probes, synchronous=synchronous, max_iterations=k) for k in (1, 2, 3, 99)]
+    runs = [memory.settle(probes, synchronous=synchronous, max_steps=k) for k in (1, 2, 3, 99)]
     assert (np.diff([memory.energy(run.partners, run.states) for run in runs], axis=0) <= 0).all()
     assert runs[-1].converged.all()
 

@@ -164,6 +164,26 @@ def test_growing_and_pruning_find_a_small_teacher(rng):
     assert rmse(classical.prune_network(large, x, y, goal=0.1), x, y) ** 2 <= 0.1
 
 
+@pytest.mark.parametrize("fit", [ravine.fit, classical.grow_network, classical.backpropagate])
+@pytest.mark.parametrize("borders", [[0.0], [-0.5, 0.5]])
+def test_a_pruned_classifier_drops_idle_inputs_and_keeps_its_accuracy(fit, borders, rng):
+    x, new = rng.normal(size=(2, 500, 4))
+
+    def labels(x, noise=0.0):
+        return np.array(["low", "middle", "high"])[
+            np.digitize(x[:, 0] ** 2 - 1 + x[:, 1] + noise, borders)
+        ]
+
+    y = labels(x, rng.normal(0, 0.2, 500))
+    large = fit(x, y, hidden=6)
+    pruned = classical.prune_network(large, x, y)
+    before, after = (np.mean(model.predict(new) == labels(new)) for model in (large, pruned))
+    assert after > max(before - 0.02, 0.93)
+    assert pruned.facts["weights"] < 0.6 * pruned.facts["weights_before"]
+    assert pruned.facts["unused_inputs"] in (["x3", "x4"], ["x3"], ["x4"])
+    assert np.allclose(pruned.scores(new).sum(axis=1), 1)
+
+
 def test_a_committee_can_be_pruned(rows):
     x, y, new = rows
     pruned = classical.prune_network(ravine.fit(x, y, hidden=8), x, y)
@@ -209,7 +229,10 @@ def test_a_callback_ends_the_fit(fit, rows):
         (lambda x, y: classical.fit_fourier(x, y, period=1), "one input"),
         (lambda x, y: classical.fit_gabor(x, y, terms=200), "more than 400 rows"),
         (lambda x, y: classical.prune_network(None, x, y), "fitted network"),
-        (lambda x, y: classical.prune_network(classical.fit_pnn(x, y > 50), x, y), "classifies"),
+        (
+            lambda x, y: classical.prune_network(classical.fit_pnn(x, y > 50), x, y > 50, goal=1),
+            "keep",
+        ),
     ],
 )
 def test_mistakes_are_named(call, cause, rows):

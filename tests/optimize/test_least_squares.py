@@ -76,7 +76,7 @@ def test_parameters_that_the_data_do_not_determine_are_named(rng):
     y = 2 * T + 1 + 0.01 * rng.normal(size=len(T))
     fit = least_squares(lambda x: x[0] * x[1] * T + x[2] - y, [1, 1, 0, 5])
     assert np.isinf(fit.standard_errors).tolist() == [True, True, False, True]
-    assert "do not determine x[0], x[1], x[3]" in str(fit)
+    assert "do not determine x[0], x[1] and x[3]" in str(fit)
 
 
 def test_fewer_residuals_than_parameters():
@@ -155,3 +155,9 @@ def test_certified_values_of_nist(shared_data, monkeypatch):
             # The residuals of Lanczos1 are rounding errors, and so is its variance.
             tolerance = 1e-2 if name == "Lanczos1" else 1e-5
             assert_allclose(fit.standard_errors, errors, rtol=tolerance, err_msg=name)
+
+
+@pytest.mark.parametrize("name", ["max_steps", "max_iterations"])
+def test_the_limit_on_steps_has_two_spellings(name):
+    fit = least_squares(lambda x: [10 * (x[1] - x[0] ** 2), 1 - x[0]], [-1.2, 1], **{name: 2})
+    assert fit.report.iterations == 2

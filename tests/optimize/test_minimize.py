@@ -156,7 +156,7 @@ def test_a_wrong_gradient_is_no_success():
 
 def test_limits():
     assert minimize(rosen, START, max_evaluations=30).evaluations == 30
-    assert minimize(rosen, START, max_iterations=3).report.stop is Stop.ITERATIONS
+    assert minimize(rosen, START, max_steps=3).report.stop is Stop.ITERATIONS
     assert minimize(rosen, START, time_limit=1e-9).report.stop is Stop.TIME
     assert minimize(rosen, START, callback=lambda progress: True).report.stop is Stop.USER
 

@@ -16,7 +16,7 @@ from ravine.network.starts import spread_over
 from ravine.network.tables import Schema, table_in_memory
 from ravine.network.trainers import check_trainer, initialise, train
 from ravine.optimize.comparison import Comparison
-from ravine.optimize.diagnosis import check_model_size, error_section
+from ravine.optimize.error_surface import check_model_size, error_section
 
 USUAL = ("curved-lm", "lm", "bfgs", "scaled-cg", "ravine-step", "rprop", "momentum", "descent")
 PATH_POINTS, NEAR = 500, 1.2

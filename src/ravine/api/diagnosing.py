@@ -5,7 +5,8 @@ from typing import Any
 from ravine.core.errors import InputError
 from ravine.core.model import Model
 from ravine.core.threads import single_threaded_blas
-from ravine.optimize.diagnosis import Diagnosis, diagnose_function, diagnose_problem
+from ravine.optimize.diagnosis import Diagnosis, diagnose_function
+from ravine.optimize.error_surface import diagnose_problem
 
 
 def diagnose(

@@ -22,7 +22,7 @@ from ravine.fuzzy.anfis import Anfis
 from ravine.fuzzy.band import IntervalModel
 from ravine.fuzzy.lags import LaggedModel
 from ravine.fuzzy.rules import RuleSystem
-from ravine.fuzzy.structures import BELL_SLOPE, HALF_HEIGHT, Structure, Sugeno
+from ravine.fuzzy.structures import BELL_SLOPE, SIGMAS_TO_HALF, Structure, Sugeno
 from ravine.fuzzy.training import RuleProblem
 from ravine.network.blueprint import Exportable
 from ravine.network.committee import Committee, with_complement
@@ -35,7 +35,7 @@ from ravine.network.tables import SAMPLE_ROWS, Schema
 from ravine.network.wiring import INPUT, Wiring
 from ravine.optimize.advice import on_inputs
 from ravine.optimize.curvature import Gram
-from ravine.optimize.diagnosis import TrainingProblem, check_model_size
+from ravine.optimize.error_surface import TrainingProblem, check_model_size
 from ravine.optimize.problem import Linearisation, Problem, Trial, sum_of_squares
 
 
@@ -300,7 +300,7 @@ def _of_anfis(model: Anfis, rows: Rows) -> _Part:
     owners, kind = np.array([i for i, _ in sets], int), sets[0][1].kind if sets else "bell"
     numbers = np.array([s.parameters for _, s in sets]).reshape(len(sets), 2 + (kind == "bell")).T
     centres = (numbers[0] - inputs.centre[owners]) / inputs.spread[owners]
-    widths = numbers[1] / inputs.spread[owners] * (1 if kind == "bell" else HALF_HEIGHT)
+    widths = numbers[1] / inputs.spread[owners] * (1 if kind == "bell" else SIGMAS_TO_HALF)
     planes = np.array([[s.parameters for s in each.terms.values()] for each in model.outputs])
     order = int(planes.shape[2] > 1)
     if order:

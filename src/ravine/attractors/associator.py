@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from ravine.attractors.patterns import as_bipolar, as_rows, check_fitted, listed, one_hot
+from ravine.attractors.patterns import as_bipolar, as_rows, check_lists, one_hot
 from ravine.core.arrays import Array, as_matrix, check_memory, check_same_length
 from ravine.core.errors import InputError, unknown
-from ravine.core.model import Model
+from ravine.core.model import Model, check_fitted
 from ravine.core.storage import saved
-from ravine.core.summary import Summary
+from ravine.core.summary import Summary, listed
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -92,5 +92,6 @@ class LinearAssociator(Model):
     def check_loaded(self) -> None:
         if hasattr(self, "weights_"):
             self.weights_ = as_rows(self.weights_, "weights")
+            check_lists(self.unstored_)
             if self.names_ is not None and self.names_.shape != self.weights_.shape[:1]:
                 raise ValueError("the names do not match the weights")

@@ -8,21 +8,21 @@ import numpy as np
 from ravine.attractors.patterns import (
     as_bipolar,
     as_rows,
-    check_fitted,
+    check_lists,
     check_units,
     first_known,
-    listed,
     one_hot,
     per_unit,
     written,
 )
 from ravine.attractors.settling import MAX_SWEEPS, Recall, alternate, settle
+from ravine.core.aliases import accepts_max_iterations
 from ravine.core.arrays import Array, check_count, check_memory, check_same_length, generator
 from ravine.core.budget import Budget
 from ravine.core.errors import InputError, unknown
-from ravine.core.model import Model
+from ravine.core.model import Model, check_fitted
 from ravine.core.storage import saved
-from ravine.core.summary import Summary
+from ravine.core.summary import Summary, listed
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -42,7 +42,7 @@ class BAM(Model):
 
     - "labels", for names or one-hot rows. A probe that has fewer wrong bits than half the way
       from its pattern to the nearest other always finds its label. Any other finds none.
-    - "perceptron" corrects Hebb's weights until every pair is stored, in `max_iterations` passes.
+    - "perceptron" corrects Hebb's weights until every pair is stored, in `max_steps` passes.
     - "margin" goes on correcting until the pairs are held firmly, and so withstands more noise.
     - "hebb" sums outer products, and promises nothing: `unstored_` lists the pairs it loses.
     - "auto" is "labels" where that applies, and otherwise "margin".
@@ -57,7 +57,7 @@ class BAM(Model):
     rule: str = "auto"
     _: KW_ONLY
     strict: bool = True
-    max_iterations: int = 5000
+    max_steps: int = 5000
     seed: int | None = 0
     weights_: Array = field(init=False)
     x_bias_: Array = field(init=False)
@@ -79,7 +79,7 @@ class BAM(Model):
         check_same_length(X=x, Y=y)
         what = f"A memory of {x.shape[1]:,} and {y.shape[1]:,} units"
         check_memory(24 * x.shape[1] * y.shape[1], what, "Use shorter patterns.")
-        made = type(self)(self.rule, seed=self.seed, max_iterations=self.max_iterations)
+        made = type(self)(self.rule, seed=self.seed, max_steps=self.max_steps)
         made.names_, made.offs_ = names, (first_known(x_off, y_off), first_known(y_off, x_off))
         made.patterns_ = x.astype(np.int8)
         refuses = self.strict and self.rule != "hebb"
@@ -116,6 +116,7 @@ class BAM(Model):
         """The X pattern of each Y pattern or name."""
         return self.settle(Y=Y, synchronous=synchronous).answers()
 
+    @accepts_max_iterations
     def settle(
         self,
         X: Any = None,
@@ -123,7 +124,7 @@ class BAM(Model):
         *,
         synchronous: bool = True,
         guess: bool = False,
-        max_iterations: int = MAX_SWEEPS,
+        max_steps: int = MAX_SWEEPS,
     ) -> Recall:
         """Present X or Y, and let the layers drive each other until they rest.
 
@@ -137,7 +138,7 @@ class BAM(Model):
             raise InputError('guess needs X, and a memory stored by the rule "labels".')
         side, given = (0, X) if Y is None else (1, self._coded(Y))
         probes, _ = as_bipolar(given, "XY"[side], self.weights_.shape[1 - side])
-        sweeps = check_count(max_iterations, "max_iterations")
+        sweeps = check_count(max_steps, "max_steps")
         result = self._settle(probes, side, synchronous, guess, sweeps)
         result.states = written(result.states, self.offs_[1 - side], given)
         result.partners = written(probes, self.offs_[side], given)
@@ -172,6 +173,9 @@ class BAM(Model):
             self.weights_ = as_rows(self.weights_, "weights")
             self.y_bias_ = per_unit(self.y_bias_, "y_bias", self.weights_.shape[0])
             self.x_bias_ = per_unit(self.x_bias_, "x_bias", self.weights_.shape[1])
+            check_lists(self.unstored_)
+            if self.patterns_.shape[1:] != self.x_bias_.shape or len(self.offs_) != 2:
+                raise ValueError("the patterns do not match the weights")
             if self.names_ is not None and self.names_.shape != self.y_bias_.shape:
                 raise ValueError("the names do not match the weights")
 
@@ -199,7 +203,7 @@ class BAM(Model):
             return
         self.weights_ = y.T @ x
         self.x_bias_, self.y_bias_ = np.zeros(x.shape[1]), np.zeros(y.shape[1])
-        passes = check_count(self.max_iterations, "max_iterations")
+        passes = check_count(self.max_steps, "max_steps")
         if self.rule_ == "margin":
             margin = MARGIN_PER_UNIT * sum(self.weights_.shape)
             self._correct(x, y, margin, min(MARGIN_PASSES, passes // 2), budget)
@@ -257,6 +261,9 @@ class BAM(Model):
         result = settle(weights, np.concatenate([own, other]), states, order, False, sweeps)
         probes[:], result.states = np.hsplit(states, [n])
         return result
+
+
+BAM.__init__ = accepts_max_iterations(BAM.__init__)  # type: ignore[method-assign]
 
 
 def _are_names(Y: Any, n_pairs: int) -> bool:

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from ravine.attractors.patterns import check_fitted
 from ravine.attractors.relaxation import integrate
 from ravine.core.arrays import (
     Array,
@@ -22,7 +21,7 @@ from ravine.core.arrays import (
 from ravine.core.budget import Budget
 from ravine.core.columns import Columns, complete_rows
 from ravine.core.errors import InputError, TooLargeError, unknown
-from ravine.core.model import Model
+from ravine.core.model import Model, check_fitted
 from ravine.core.report import FitReport, Stop
 from ravine.core.scaling import Scaling
 from ravine.core.storage import saved
@@ -173,6 +172,8 @@ class BasisNetwork(Model):
             shapes = self.weights_.shape, self.scaling_.centre.shape, self.scaling_.spread.shape
             if self.basis not in BASES or shapes != ((count,), (width,), (width,)):
                 raise ValueError("the weights do not match the basis")
+            if len(self.outputs_.names) != 1:
+                raise ValueError("a basis network has one output")
 
     def _grow(self, x: Array, y: Array, goal: float | None, budget: Budget) -> int:
         order = generator(self.seed).permutation(len(x))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ravine.attractors.annealing import SWEEPS, anneal, cooling
-from ravine.attractors.patterns import as_rows, as_square, check_units, per_unit
+from ravine.attractors.patterns import as_rows, as_square, check_lists, check_units, per_unit
 from ravine.core.arrays import Array, check_count, generator
 from ravine.core.budget import Budget
 from ravine.core.errors import InputError
@@ -40,6 +40,9 @@ class BinarySolution(Model):
             verdict = "No restart met the constraints; this x comes nearest."
         facts = {"value": self.value, "valid": self.valid, "converged": self.converged}
         return Summary("Binary quadratic problem", [verdict], facts | {"x": self.x})
+
+    def check_loaded(self) -> None:
+        check_lists(self.x, self.values, least=1)
 
 
 def minimize_binary(

@@ -11,7 +11,7 @@ from ravine.attractors.patterns import (
     as_bipolar,
     as_rows,
     as_symmetric,
-    check_fitted,
+    check_lists,
     check_units,
     first_known,
     per_unit,
@@ -20,7 +20,7 @@ from ravine.attractors.patterns import (
 from ravine.core.arrays import Array, check_count, check_memory, check_positive, generator
 from ravine.core.budget import Budget, Callback
 from ravine.core.errors import InputError, TooLargeError
-from ravine.core.model import Model
+from ravine.core.model import Model, check_fitted
 from ravine.core.report import FitReport, Stop
 from ravine.core.storage import saved
 from ravine.core.summary import Summary
@@ -178,6 +178,8 @@ class BoltzmannMachine(Model):
                 raise InputError("weights must have a zero diagonal. Move half of it to the bias.")
             if check_count(self.hidden, "hidden", 0) >= len(self.bias_):
                 raise ValueError("no unit is visible")
+            if self.report_ is not None:
+                check_lists(self.report_.history, least=1)
 
     def _energy(self, bits: Array) -> Array:
         return -np.einsum("ij,ij->i", bits, bits @ self.weights_ / 2 + self.bias_)

@@ -9,19 +9,19 @@ from ravine.attractors.patterns import (
     as_bipolar,
     as_rows,
     as_symmetric,
-    check_fitted,
+    check_lists,
     check_units,
     first_known,
-    listed,
     per_unit,
     written,
 )
 from ravine.attractors.settling import MAX_SWEEPS, Recall, settle
+from ravine.core.aliases import accepts_max_iterations
 from ravine.core.arrays import Array, check_count, generator
 from ravine.core.errors import InputError, unknown
-from ravine.core.model import Model
+from ravine.core.model import Model, check_fitted
 from ravine.core.storage import saved
-from ravine.core.summary import Summary
+from ravine.core.summary import Summary, listed
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -93,7 +93,7 @@ class Hopfield(Model):
         np.fill_diagonal(self.weights_, 0)
         self.bias_, self.off_ = np.zeros(rows.shape[1]), first_known(off)
         self.patterns_ = rows.astype(np.int8)
-        self.unstored_ = np.flatnonzero(self.settle(rows, max_iterations=1).sweeps)
+        self.unstored_ = np.flatnonzero(self.settle(rows, max_steps=1).sweeps)
         return self
 
     @classmethod
@@ -110,8 +110,9 @@ class Hopfield(Model):
         """The state in which each probe comes to rest."""
         return self.settle(probes, synchronous=synchronous).answers()
 
+    @accepts_max_iterations
     def settle(
-        self, probes: Any, *, synchronous: bool = False, max_iterations: int = MAX_SWEEPS
+        self, probes: Any, *, synchronous: bool = False, max_steps: int = MAX_SWEEPS
     ) -> Recall:
         """Like `recall`, and also say whether each probe converged or cycled.
 
@@ -121,7 +122,7 @@ class Hopfield(Model):
         check_fitted(self)
         states, off = as_bipolar(probes, "probes", len(self.bias_))
         order = generator(self.seed).permutation(len(self.bias_))
-        sweeps = check_count(max_iterations, "max_iterations")
+        sweeps = check_count(max_steps, "max_steps")
         result = settle(self.weights_, self.bias_, states, order, synchronous, sweeps)
         result.states = written(states, first_known(off, self.off_), probes)
         return result
@@ -150,6 +151,7 @@ class Hopfield(Model):
     def check_loaded(self) -> None:
         if hasattr(self, "weights_"):
             self._check_weights()
+            check_lists(self.unstored_)
             if self.patterns_.shape[1:] != self.bias_.shape:
                 raise ValueError("the patterns do not match the weights")
 
@@ -191,12 +193,13 @@ class SaturatedHopfield(Model):
         """The state in which each probe comes to rest."""
         return self.settle(probes).answers()
 
-    def settle(self, probes: Any, *, max_iterations: int = MAX_SWEEPS) -> Recall:
+    @accepts_max_iterations
+    def settle(self, probes: Any, *, max_steps: int = MAX_SWEEPS) -> Recall:
         """Like `recall`, and also say whether each probe converged."""
         check_fitted(self)
         states = as_rows(probes, "probes", len(self.bias_)).copy()
         sweeps, moving = np.zeros(len(states), int), np.ones(len(states), bool)
-        for _ in range(check_count(max_iterations, "max_iterations")):
+        for _ in range(check_count(max_steps, "max_steps")):
             before = states[moving]
             states[moving] = after = np.clip(before @ self.weights_ + self.bias_, -1, 1)
             moving[moving] = np.abs(after - before).max(axis=1) > 1e-12
@@ -219,6 +222,7 @@ class SaturatedHopfield(Model):
         if hasattr(self, "weights_"):
             self.weights_ = as_symmetric(self.weights_, "weights")
             self.bias_ = per_unit(self.bias_, "bias", len(self.weights_))
+            self.patterns_ = as_rows(self.patterns_, "patterns", len(self.bias_)).astype(np.int8)
 
 
 def recalled_table(states: Array, probes: "pd.DataFrame") -> "pd.DataFrame":

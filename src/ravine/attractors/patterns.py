@@ -7,8 +7,6 @@ import numpy as np
 from ravine.core.arrays import Array, as_array, check_memory
 from ravine.core.errors import InputError
 
-MAX_NAMED = 20
-
 
 def as_rows(values: Any, name: str, width: int | None = None, *, allow_nan: bool = False) -> Array:
     """One pattern a row; a flat array is a single pattern."""
@@ -96,13 +94,10 @@ def check_units(size: int) -> None:
     check_memory(24 * size**2, f"A network of {size:,} units", "Use shorter patterns.")
 
 
-def check_fitted(model: object) -> None:
-    if not hasattr(model, "weights_"):
-        raise InputError(f"This {type(model).__name__} holds nothing yet. Call fit first.")
-
-
-def listed(numbers: Array) -> str:
-    return ", ".join(map(str, numbers[:MAX_NAMED])) + (", …" if len(numbers) > MAX_NAMED else "")
+def check_lists(*arrays: Array, least: int = 0) -> None:
+    """For `check_loaded`: each array is flat, with at least `least` entries."""
+    if any(each.ndim != 1 or len(each) < least for each in arrays):
+        raise ValueError("a list of numbers has the wrong shape")
 
 
 def one_hot(names: Any) -> tuple[Array, Array]:

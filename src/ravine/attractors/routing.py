@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ravine.attractors.patterns import check_lists
 from ravine.attractors.relaxation import logistic, relax
 from ravine.core.arrays import Array, check_count, generator
 from ravine.core.budget import Budget
@@ -49,6 +50,9 @@ class Route(Model):
             verdict.append("The path given is Dijkstra's.")
         facts = {name: value for name, value in vars(self).items() if name != "costs"}
         return Summary(f"Route from {self.path[0]} to {self.path[-1]}", verdict, facts)
+
+    def check_loaded(self) -> None:
+        check_lists(self.path, least=1)
 
 
 def shortest_path(

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ravine.attractors.patterns import as_symmetric
+from ravine.attractors.patterns import as_symmetric, check_lists
 from ravine.attractors.relaxation import logistic, relax
 from ravine.core.arrays import Array, check_count, generator
 from ravine.core.budget import Budget
@@ -54,6 +54,9 @@ class Tour(Model):
             verdict.append(f"Polishing by 2-opt and Or-opt shortened it to {self.length:.7g}.")
         facts = {k: v for k, v in vars(self).items() if k not in ("network_order", "distances")}
         return Summary(f"Tour of {len(self.order)} cities", verdict, facts)
+
+    def check_loaded(self) -> None:
+        check_lists(self.order, self.network_order, least=1)
 
 
 def shortest_tour(

@@ -13,11 +13,12 @@ if TYPE_CHECKING:
     from ravine.classical.feedforward import FeedForward
     from ravine.classical.parzen import fit_grnn, fit_pnn
     from ravine.classical.perceptron import Perceptron
+    from ravine.classical.pruning import prune_network
     from ravine.classical.radial import RBFNetwork, rbf_network
     from ravine.classical.rbf import fit_rbf
     from ravine.classical.reinforcement import reinforce
     from ravine.classical.rules import Learning, largest_stable_rate, learn
-    from ravine.classical.structure import grow_network, prune_network
+    from ravine.classical.structure import grow_network
     from ravine.classical.tuning import fit_dynamic
     from ravine.classical.units import fit_higher_order, mcculloch_pitts
 
@@ -65,11 +66,12 @@ __getattr__, __dir__ = lazy_names(
         "feedforward": ["FeedForward"],
         "parzen": ["fit_grnn", "fit_pnn"],
         "perceptron": ["Perceptron"],
+        "pruning": ["prune_network"],
         "radial": ["RBFNetwork", "rbf_network"],
         "rbf": ["fit_rbf"],
         "reinforcement": ["reinforce"],
         "rules": ["Learning", "largest_stable_rate", "learn"],
-        "structure": ["grow_network", "prune_network"],
+        "structure": ["grow_network"],
         "tuning": ["fit_dynamic"],
         "units": ["fit_higher_order", "mcculloch_pitts"],
     },

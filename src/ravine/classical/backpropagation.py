@@ -83,7 +83,7 @@ def backpropagate(
         velocity, best = np.zeros(len(weights)), weights.copy()
         first = least = problem.loss(weights) / problem.count
         for epoch in range(epochs + 1):
-            yield Iterate(best, least, least, lambda: np.zeros(0))
+            yield Iterate.plain(best, least)
             pace, order = rate or usual * (1 - epoch / epochs), rng.permutation(len(x))
             kernels.propagate(sizes, codes, weights, velocity, x, d, order, pace, momentum, False)
             error = problem.loss(weights) / problem.count

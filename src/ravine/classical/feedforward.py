@@ -6,13 +6,12 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from ravine.classical.lessons import Lesson
-from ravine.classical.linear import output_layer
+from ravine.classical.verdict import comparison, error_rows, scored_rows
 from ravine.core.arrays import Array
 from ravine.core.columns import Columns
 from ravine.core.errors import InputError
 from ravine.core.model import Model
 from ravine.core.report import FitReport, Stop
-from ravine.core.scaling import Scaling
 from ravine.core.storage import saved, unsaved
 from ravine.core.summary import Summary
 from ravine.network.blueprint import Blueprint
@@ -21,7 +20,6 @@ from ravine.network.graph import Network
 if TYPE_CHECKING:
     import pandas as pd
 
-MAX_SCORED_ROWS = 20_000
 MAX_SCORED_WORK = 50_000_000
 
 
@@ -69,10 +67,13 @@ class FeedForward(Model):
         facts = {"rows": len(lesson.x), **facts}
         model = cls(title, network, lesson.inputs, lesson.outputs, lesson.classes, report, facts)
         model.lesson = lesson
-        model.errors = _errors(lesson, network, left_out, judged)
-        model.notes = [_comparison(row) for row in model.errors]
-        if lesson.n_dropped:
-            model.notes.append(f"Rows left out for missing values: {lesson.n_dropped}.")
+        # A network with a unit for every row is as costly as the rows squared.
+        rows = scored_rows(len(lesson.x))
+        rows = rows[:: 1 + len(rows) * len(network.weights) // MAX_SCORED_WORK]
+        fitted = lesson.y[rows], network(lesson.x[rows])
+        unseen = None if left_out is None else (lesson.y[judged], lesson.y[judged] - left_out)
+        model.errors = error_rows(lesson, fitted, unseen, classifies=lesson.classes is not None)
+        model.notes = comparison(model.errors, lesson.n_dropped)
         return model
 
     def scores(self, X: Any) -> Array:
@@ -116,46 +117,5 @@ class FeedForward(Model):
         shape = (self.network.n_inputs, self.network.n_outputs)
         if self.network.delays or shape != (len(self.inputs.features), width):
             raise ValueError("the network does not fit its columns")
-
-
-def _errors(
-    lesson: Lesson, network: Network, left_out: Array | None, judged: Array | slice
-) -> list[dict[str, Any]]:
-    """A row for each output. Least squares is judged in the same way as the model."""
-    if len(lesson.x) > MAX_SCORED_ROWS:
-        chosen = np.random.default_rng(0).choice(len(lesson.x), MAX_SCORED_ROWS, replace=False)
-        x, y = lesson.x[chosen], lesson.y[chosen]
-    else:
-        x, y = lesson.x, lesson.y
-    scaled = Scaling.standard(x).apply(x)
-    line = output_layer(scaled, y)
-    # A network with a unit for every row is as costly as the rows squared.
-    step = 1 + len(x) * len(network.weights) // MAX_SCORED_WORK
-    answers = {"training": (y[::step], network(x[::step]))}
-    if left_out is None:
-        answers["least_squares"] = y, scaled @ line.weights[:, :-1].T + line.weights[:, -1]
-    else:
-        answers["leave_one_out"] = lesson.y[judged], lesson.y[judged] - left_out
-        answers["least_squares"] = y, y - line.left_out
-    if lesson.classes is not None:
-        right = {
-            f"{name}_accuracy": float(np.mean(true.argmax(axis=1) == given.argmax(axis=1)))
-            for name, (true, given) in answers.items()
-        }
-        return [{"output": lesson.outputs.names[0], **right}]
-    return [
-        {"output": lesson.outputs.label(output)}
-        | {
-            f"{name}_rmse": float(np.sqrt(np.mean((true[:, i] - given[:, i]) ** 2)))
-            for name, (true, given) in answers.items()
-        }
-        for i, output in enumerate(lesson.outputs.names)
-    ]
-
-
-def _comparison(row: dict[str, Any]) -> str:
-    *_, (key, own), (_, line) = row.items()
-    where = "on the training rows" if key.startswith("training") else "on rows left out in turn"
-    if key.endswith("accuracy"):
-        return f"{row['output']}: {own:.1%} right {where}; linear least squares gets {line:.1%}."
-    return f"{row['output']}: RMSE {own:.4g} {where}; linear least squares has {line:.4g}."
+        if self.classes is not None and (self.classes.ndim, len(self.outputs.names)) != (1, 1):
+            raise ValueError("the classes do not fit the target")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ravine.core.arrays import Array, check_count, check_positive
-from ravine.core.columns import Columns, Rows, as_frame, complete_rows
+from ravine.core.columns import Columns, Rows, as_frame, complete_rows, find_name
 from ravine.core.errors import InputError, unknown
 from ravine.core.report import FitReport
 from ravine.core.scaling import Scaling
@@ -62,7 +62,7 @@ def unscaled(width: int) -> Scaling:
     return Scaling(np.zeros(width), np.ones(width))
 
 
-def lesson_of(X: Any, y: Any, task: str | None = None) -> Lesson:
+def lesson_of(X: Any, y: Any, task: str | None = None, *, inputs: Columns | None = None) -> Lesson:
     """Text, boolean and categorical targets are classes; numbers only with task="classify"."""
     if task not in (None, "classify", "regress"):
         raise unknown("task", task, ("classify", "regress"))
@@ -71,14 +71,14 @@ def lesson_of(X: Any, y: Any, task: str | None = None) -> Lesson:
     column = (np.asarray(y) if frame is None else frame.to_numpy()).reshape(-1)
     boolean = (column.dtype if frame is None else frame.dtypes.iloc[0]).kind == "b"
     if task == "regress" or not (task or (single and (outputs.categories or boolean))):
-        return Lesson(**vars(complete_rows(X, y)))
+        return Lesson(**vars(complete_rows(X, y, inputs=inputs)))
     if not single:
         raise InputError(f"Class labels must be one column, but y has {len(outputs.names)}.")
     present = ~(np.isnan(column) if frame is None else frame.isna().to_numpy()[:, 0])
     codes = np.full(len(column), np.nan)
     keys = column[present].astype(str) if column.dtype.kind == "O" else column[present]
     codes[present] = np.unique(keys, return_inverse=True)[1]
-    rows = complete_rows(X, codes)
+    rows = complete_rows(X, codes, inputs=inputs)
     _, first, index = np.unique(rows.y[:, 0], return_index=True, return_inverse=True)
     if not 2 <= len(first) <= MAX_CLASSES:
         raise InputError(f"A classifier needs from 2 to {MAX_CLASSES} classes, not {len(first)}.")
@@ -86,3 +86,16 @@ def lesson_of(X: Any, y: Any, task: str | None = None) -> Lesson:
     classes = classes if classes.dtype.kind in "biuf" else classes.astype(object)
     outputs = Columns(outputs.names, outputs.named, outputs.flat)
     return Lesson(rows.x, np.eye(len(first))[index], rows.inputs, outputs, rows.kept, classes)
+
+
+def known_classes(X: Any, y: Any, model: Any) -> Lesson:
+    """More rows for a fitted classifier, with its columns and its order of classes."""
+    lesson = lesson_of(X, y, "classify", inputs=model.inputs)
+    assert lesson.classes is not None
+    known = model.classes.tolist()
+    places = [
+        known.index(label) if label in known else find_name(label, known, "class")
+        for label in lesson.classes.tolist()
+    ]
+    targets = lesson.y @ np.eye(len(known))[places]
+    return replace(lesson, y=targets, outputs=model.outputs, classes=model.classes)

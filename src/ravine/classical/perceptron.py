@@ -13,11 +13,11 @@ from ravine.core.arrays import Array, check_count, check_positive, generator
 from ravine.core.budget import Budget, Callback
 from ravine.core.columns import Columns
 from ravine.core.errors import InputError
-from ravine.core.model import Model
+from ravine.core.model import Model, check_fitted
 from ravine.core.report import Stop
 from ravine.core.scaling import Scaling
 from ravine.core.storage import saved, unsaved
-from ravine.core.summary import Summary
+from ravine.core.summary import Summary, listed
 from ravine.network.blueprint import Blueprint
 from ravine.network.wiring import INPUT, Wiring
 from ravine.optimize.driver import Iterate, Steps, after, at_goal, run
@@ -96,8 +96,8 @@ class Perceptron(Model):
 
     @property
     def fitted(self) -> FeedForward:
-        if self.model_ is None:
-            raise InputError("This perceptron has not learned anything yet. Call fit first.")
+        check_fitted(self)
+        assert self.model_ is not None
         return self.model_
 
     def predict(self, X: Any) -> Array:
@@ -117,17 +117,27 @@ class Perceptron(Model):
             summary.verdict = ["Every training row is on the right side."]
             return summary
         names = self.blueprint().outputs[-len(self.separated_) :]
-        listed = ", ".join(map(str, wrong[:10])) + ", …" * (len(wrong) > 10)
         summary.verdict = [
             *(
                 f"{names[i]} was not separated{self._why(int(i))}"
                 for i in np.flatnonzero(~self.separated_)
             ),
-            f"Rows on the wrong side, counting from 0: {listed} ({len(wrong)} in all).",
+            f"Rows on the wrong side, counting from 0: {listed(wrong, 10)}.",
         ]
         if self.model_.report.stop is not Stop.ITERATIONS:
             summary.verdict.append(self.model_.report.message)
         return summary
+
+    def check_loaded(self) -> None:
+        if hasattr(self, "weights_") != (self.model_ is not None):
+            raise ValueError("the perceptron is only partly fitted")
+        if self.model_ is not None and not (
+            self.separated_.dtype == bool
+            and self.separated_.shape == self.weights_.shape[:1]
+            and len(self.separated_) <= self.model_.network.n_outputs
+            and self.misclassified_.ndim == 1
+        ):
+            raise ValueError("the perceptron's results do not fit its units")
 
     def _why(self, unit: int) -> str:
         """Whether any plane would do is a linear programme."""
@@ -163,6 +173,5 @@ def _epochs(weights: Array, x: Array, d: Array, rate: float, low: float) -> Step
         wrong = np.count_nonzero(_mistakes(weights, x, fires), axis=0)
         best[wrong <= fewest] = weights[wrong <= fewest]
         fewest = np.minimum(fewest, wrong)
-        share = float(fewest.sum()) / d.size
-        yield Iterate(best, share, share, lambda: np.zeros(0))
+        yield Iterate.plain(best, float(fewest.sum()) / d.size)
         kernels.sweep(kernels.PERCEPTRON, activation, weights, weights, x, d, rate, outputs)

@@ -69,7 +69,7 @@ def reinforce(
                 earned = _checked(critic(shown[row], action))
                 kernels.reward(weights, widths, state, earned, penalty, rate)
                 total += earned
-            yield Iterate(weights, 1 - total / len(x), 1 - total / len(x), lambda: np.zeros(0))
+            yield Iterate.plain(weights, 1 - total / len(x))
 
     report = run(steps(), [after(epochs - 1)], budget).report
     report.iterations += 1

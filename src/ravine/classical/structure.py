@@ -1,20 +1,17 @@
-"""Learning a network's structure: growing it unit by unit, and pruning it weight by weight."""
+"""Learning a network's structure by growing it unit by unit."""
 
 from typing import Any
 
 import numpy as np
 
 from ravine.classical.feedforward import FeedForward
-from ravine.classical.lessons import Lesson, Standardised, lesson_of
+from ravine.classical.lessons import Standardised, lesson_of
 from ravine.classical.linear import information_criterion, output_layer
-from ravine.core.arrays import Array, check_count, check_memory, check_positive, generator
+from ravine.core.arrays import Array, check_count, generator
 from ravine.core.budget import Budget, Callback
-from ravine.core.columns import complete_rows
-from ravine.core.errors import InputError
 from ravine.core.report import FitReport, Stop
 from ravine.core.threads import single_threaded_blas
 from ravine.network.graph import Network
-from ravine.network.nodes import Sum
 from ravine.network.problem import TableProblem, check_network_size
 from ravine.network.wiring import layered
 from ravine.optimize.damping import GainDamping
@@ -136,127 +133,3 @@ def _retrained(
         if error > before / 10 or error <= scaled.goal or budget.spent():
             break
     return network.with_weights(weights), error
-
-
-def prune_network(
-    model: Any,
-    X: Any,
-    y: Any,
-    *,
-    keep: int | None = None,
-    goal: float | None = None,
-    time_limit: float | None = None,
-    callback: Callback | None = None,
-) -> FeedForward:
-    """Set a regression network's needless weights to zero, by Hassibi and Stork's brain surgeon.
-
-    With H = JᵀJ, removing weight q costs w_q²/H⁻¹_qq once the others have moved to make up for
-    it. The cheapest go first, and the solver retrains the rest. Pruning ends at `keep` weights,
-    or before the training MSE passes `goal`, or else where the information criterion is lowest.
-
-    `model` is from this package or from `ravine.fit`; of a committee, the member with the largest
-    share is pruned. `facts` gives the `weights` that are left and the `unused_inputs`.
-    """
-    budget, network = Budget(time_limit, callback), _single_network(model)
-    if keep is not None and goal is not None:
-        raise InputError("Give keep or goal, not both.")
-    fewest = 1 if keep is None else check_count(keep, "keep")
-    goal = None if goal is None else check_positive(goal, "goal")
-    lesson = Lesson(**vars(complete_rows(X, y, inputs=model.inputs, outputs=model.outputs)))
-    spread = lesson.target_scaling().spread
-    spread = spread if goal is None else np.full_like(spread, spread.max())
-    check_memory(40 * len(network.weights) ** 2, "Pruning", "Start from a smaller network.")
-    problem, unit = TableProblem(network, lesson.x, lesson.y, spread**-2.0), np.mean(spread**2)
-    prunable = np.zeros(len(network.weights), bool)
-    for node, span in zip(network.nodes, network.spans, strict=True):
-        prunable[span] = isinstance(node, Sum)
-    weights, stop = network.weights, None
-    stages, errors, scores = list[Array](), list[float](), list[float]()
-    with single_threaded_blas():
-        while stop is None:
-            weights, error = _settled(problem, weights, prunable, budget)
-            left = int(np.count_nonzero(weights))
-            stages.append(weights)
-            errors.append(error * unit)
-            scores.append(information_criterion(error, problem.count, left))
-            stop = budget.spent()
-            spoilt = errors[-1] > goal if goal else scores[-1] > min(scores) + problem.count / 2
-            if left <= fewest or not weights[prunable].any() or (keep is None and spoilt):
-                stop = Stop.CONVERGED
-            elif stop is None:
-                weights = _cut(
-                    problem, weights, prunable, error, min(left - fewest, 1 + left // 15)
-                )
-    best = len(stages) - 1 if keep is not None else int(np.argmin(scores))
-    if goal is not None:
-        best = max((i for i, error in enumerate(errors) if error <= goal), default=0)
-    pruned = network.with_weights(stages[best])
-    used = np.abs(pruned.input_derivatives(lesson.x[:SURVEYED_ROWS])).sum(axis=(0, 1))
-    names, owners = model.inputs.names, model.inputs.owners
-    result = FeedForward.taught(
-        "Pruned network",
-        pruned,
-        lesson,
-        FitReport(stop, len(stages) - 1, budget.seconds, np.array(errors)),
-        weights_before=int(np.count_nonzero(network.weights)),
-        weights=int(np.count_nonzero(pruned.weights)),
-        unused_inputs=[name for i, name in enumerate(names) if not used[owners == i].any()],
-    )
-    if goal is not None and errors[best] > goal:
-        result.notes.append(f"Nothing was pruned: the training MSE is already above {goal:g}.")
-    return result
-
-
-def _single_network(model: Any) -> Network:
-    if getattr(model, "classes", None) is not None:
-        raise InputError("Pruning is for regression networks, and this model classifies.")
-    if not all(hasattr(model, name) for name in ("blueprint", "inputs", "outputs")):
-        raise InputError(f"model must be a fitted network, not {type(model).__name__}.")
-    plan = model.blueprint()
-    network = plan.members[0 if plan.shares is None else int(np.argmax(plan.shares))]
-    if network.delays or network.n_outputs != len(model.outputs.names):
-        raise InputError("Pruning is for networks without delays, with one output for each target.")
-    return network
-
-
-def _decay(error: float, size: int) -> Array:
-    return np.full(size, max(error, EXACT) / WEIGHT_SIZE**2)
-
-
-def _settled(
-    problem: TableProblem, weights: Array, prunable: Array, budget: Budget
-) -> tuple[Array, float]:
-    """Retrain, with the weights that are zero held there."""
-    reach, error = (
-        np.where(prunable & (weights == 0), 0.0, np.inf),
-        problem.loss(weights) / problem.count,
-    )
-    solution = solve(
-        problem, weights, damping=GainDamping(error + EXACT), bounds=(-reach, reach),
-        prior=Decay(_decay(error, len(weights)), np.where(prunable, 0.0, weights)),
-        max_iterations=20, tolerance=1e-3, budget=budget,
-    )  # fmt: skip
-    return solution.weights, solution.error
-
-
-def _cut(problem: TableProblem, weights: Array, prunable: Array, error: float, most: int) -> Array:
-    """Remove one weight, and up to `most` while each costs less than the criterion's charge."""
-    alive = np.flatnonzero(~prunable | (weights != 0))
-    curvature = problem.linearise(weights).curvature.matrix()[np.ix_(alive, alive)]
-    shift = _decay(error, len(alive)) + 1e-12 * curvature.diagonal()
-    inverse = np.linalg.inv(curvature + np.diag(shift))
-    loss, moved, open_ = problem.loss(weights), weights.copy(), prunable[alive]
-    for count in range(min(most, int(open_.sum()))):
-        costs = np.where(open_, moved[alive] ** 2 / np.maximum(inverse.diagonal(), 1e-300), np.inf)
-        q = int(np.argmin(costs))
-        shifted, zeroed = moved.copy(), moved.copy()
-        shifted[alive] -= moved[alive[q]] * inverse[q] / inverse[q, q]
-        shifted[alive[q]] = zeroed[alive[q]] = 0
-        shifted[(moved == 0) & prunable] = 0
-        # Far from the quadratic model, moving the others does more harm than good.
-        trial = min(shifted, zeroed, key=lambda each: np.nan_to_num(problem.loss(each), nan=np.inf))
-        if count and problem.loss(trial) > loss + (count + 1) * error * np.log(problem.count):
-            break
-        moved, open_[q] = trial, False
-        inverse -= np.outer(inverse[q], inverse[q] / inverse[q, q])
-    return moved

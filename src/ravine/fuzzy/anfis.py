@@ -16,7 +16,7 @@ from ravine.fuzzy import structures
 from ravine.fuzzy.fitted import FittedSystem, Table
 from ravine.fuzzy.lags import with_lags
 from ravine.fuzzy.shapes import Shape, Variable, bell, constant, gaussian, linear, term_words
-from ravine.fuzzy.structures import HALF_HEIGHT, Structure, Sugeno
+from ravine.fuzzy.structures import SIGMAS_TO_HALF, Structure, Sugeno
 from ravine.fuzzy.training import RuleProblem, Trained, check_rule_base, train
 from ravine.optimize.damping import GainDamping
 from ravine.optimize.lm import solve
@@ -155,7 +155,7 @@ def _model(table: Table, layout: Sugeno, trained: Trained, method: str) -> Anfis
             centres[own[order]] * gain + table.inputs.centre[i],
             widths[own[order]] * gain,
         )
-        shapes: Any = map(gaussian, middles, halves / HALF_HEIGHT)
+        shapes: Any = map(gaussian, middles, halves / SIGMAS_TO_HALF)
         if layout.is_bell:
             shapes = map(bell, middles, halves, slopes[own[order]])
         ends = rows.x[:, i].min(), rows.x[:, i].max()

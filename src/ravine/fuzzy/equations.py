@@ -9,13 +9,15 @@ import numpy as np
 from ravine.core.arrays import Array, check_memory
 from ravine.core.errors import InputError
 from ravine.core.storage import saved, unsaved
-from ravine.core.summary import Summary
+from ravine.core.summary import Summary, listed
 from ravine.fuzzy import kernels
-from ravine.fuzzy.mappings import MAX_LISTED, RelationMapping, error_row
+from ravine.fuzzy.mappings import RelationMapping, error_row
 from ravine.fuzzy.matrices import Matrix, pairs
 from ravine.fuzzy.minimal import EXACT, minimal_solutions
 from ravine.fuzzy.norms import TNorm, boundary, continuous_norm, storable, t_norm
 from ravine.fuzzy.relations import sup_t
+
+MAX_LISTED = 50
 
 
 def greatest_solution(a: Array, b: Array, norm: TNorm) -> Array:
@@ -88,13 +90,15 @@ class Solution(RelationMapping):
         if self.system is None:
             raise InputError("A saved solution does not hold its equations. Solve them again.")
         if which is None and len(self._labels) > 1:
-            raise InputError(f"Say which system, from {self._labels[:MAX_LISTED]}.")
+            raise InputError(f"Say which system, from {listed(map(repr, self._labels))}.")
         if which in self._labels:
             position = self._labels.index(which)
         elif which is None or (isinstance(which, int) and 0 <= which < len(self._labels)):
             position = which or 0
         else:
-            raise InputError(f"There is no system {which!r} among {self._labels[:MAX_LISTED]}.")
+            raise InputError(
+                f"There is no system {which!r} among {listed(map(repr, self._labels))}."
+            )
         if self.distance[position]:
             return iter(())
         upper = self.upper.transposed if self.unknown == "R" else self.upper
@@ -127,7 +131,7 @@ class Solution(RelationMapping):
 
     def check_loaded(self) -> None:
         super().check_loaded()
-        if self.distance.shape != (len(self._labels),):
+        if (self.distance.shape, self.distance.dtype.kind) != ((len(self._labels),), "f"):
             raise ValueError("the distances do not fit the relation")
 
 

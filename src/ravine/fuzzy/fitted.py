@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ravine.classical.linear import leave_out, output_layer
+from ravine.classical.linear import leave_out
+from ravine.classical.verdict import comparison, error_rows
 from ravine.core.arrays import Array, check_count
 from ravine.core.columns import Rows, complete_rows, find_name
 from ravine.core.errors import InputError
@@ -71,39 +72,6 @@ def full_grid(counts: list[int]) -> Array:
     return premises
 
 
-def error_rows(rows: Rows, answers: Array, left_out: Array | None) -> list[dict[str, Any]]:
-    """For each output, the model's RMSE and a plane's: as fitted, and on rows left out."""
-    scaled = Scaling.standard(rows.x).apply(rows.x)
-    line = output_layer(scaled, rows.y)
-    misses = {
-        "training_rmse": answers - rows.y,
-        "least_squares_rmse": scaled @ line.weights[:, :-1].T + line.weights[:, -1] - rows.y,
-        "left_out_rmse": np.full(rows.y.shape, np.nan) if left_out is None else left_out,
-        "least_squares_left_out_rmse": line.left_out,
-    }
-    return [
-        {"output": rows.outputs.label(name)}
-        | {key: float(np.sqrt(np.mean(miss[:, k] ** 2))) for key, miss in misses.items()}
-        for k, name in enumerate(rows.outputs.names)
-    ]
-
-
-def comparison(errors: list[dict[str, Any]], n_dropped: int) -> list[str]:
-    """The verdict beside least squares."""
-    sentences = []
-    for row in errors:
-        sentence = (
-            f"{row['output']}: RMSE {row['training_rmse']:.4g} on the fitted rows; "
-            f"linear least squares has {row['least_squares_rmse']:.4g}."
-        )
-        own, line = row["left_out_rmse"], row["least_squares_left_out_rmse"]
-        if np.isfinite(own):
-            sentence += f" On rows left out, about {own:.4g} against {line:.4g}"
-            sentence += "." if own < 0.97 * line else ": the straight fit is as good."
-        sentences.append(sentence)
-    return sentences + [f"Rows left out for missing values: {n_dropped}."] * (n_dropped > 0)
-
-
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class FittedSystem(RuleSystem):
     """A rule system with the record of its fit. `errors` puts least squares beside it."""
@@ -116,11 +84,11 @@ class FittedSystem(RuleSystem):
     def judge(self, leverage: Array | None) -> None:
         """Fill `errors` and `notes`. Leaving a row out is estimated from its leverage."""
         assert self.rows is not None
-        answers, left_out = self.infer(self.rows.x)[0], None
+        y, answers, left_out = self.rows.y, self.infer(self.rows.x)[0], None
         if leverage is not None:
-            pairs = zip((answers - self.rows.y).T, leverage, strict=True)
-            left_out = np.hstack([leave_out(miss[:, None], own) for miss, own in pairs])
-        self.errors.extend(error_rows(self.rows, answers, left_out))
+            pairs = zip((y - answers).T, leverage, strict=True)
+            left_out = y, y - np.hstack([leave_out(miss[:, None], own) for miss, own in pairs])
+        self.errors.extend(error_rows(self.rows, (y, answers), left_out))
         self.notes.extend(comparison(self.errors, self.rows.n_dropped))
 
     def _summary(self, title: str, terms: list[dict[str, Any]], **facts: Any) -> Summary:

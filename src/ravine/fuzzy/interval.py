@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ravine.classical.verdict import comparison, error_rows
 from ravine.core.arrays import Array, check_count, check_level, check_positive, generator
 from ravine.core.budget import Budget, Callback
 from ravine.core.columns import Rows, complete_rows
@@ -15,7 +16,6 @@ from ravine.core.scaling import Scaling
 from ravine.core.threads import single_threaded_blas
 from ravine.fuzzy.band import IntervalModel, reach
 from ravine.fuzzy.defuzzifiers import total
-from ravine.fuzzy.fitted import comparison, error_rows
 from ravine.fuzzy.lopsided import LopsidedProblem
 from ravine.fuzzy.tracing import Signal, through, traced
 from ravine.network.bands import conformal_quantile, kept_scores
@@ -238,14 +238,15 @@ def _judged(
     model: IntervalModel,
     rows: Rows,
     ends: tuple[Array, Array],
-    left_out: Array | None,
+    misses: Array | None,
     necessity: bool = False,
 ) -> IntervalModel:
     low, centre, high = model.edges(rows.x)
     holds = (
         (low >= ends[0]) & (high <= ends[1]) if necessity else (low <= ends[0]) & (high >= ends[1])
     )
-    model.rows, model.errors = rows, error_rows(rows, centre, left_out)
+    unseen = None if misses is None else (misses, np.zeros_like(misses))
+    model.rows, model.errors = rows, error_rows(rows, (rows.y, centre), unseen)
     for row, inside, widths in zip(model.errors, holds.T, (high - low).T, strict=True):
         row |= {"share_held": float(inside.mean()), "mean_width": float(widths.mean())}
         model.notes.append(

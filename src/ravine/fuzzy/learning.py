@@ -45,6 +45,10 @@ class LearnedRelation(RelationMapping):
         ]
         return Summary("Learned relation", verdict, self._facts(), {"errors": self.errors})
 
+    def check_loaded(self) -> None:
+        super().check_loaded()
+        self._check_errors(4)
+
 
 def learn_relation(
     A: Any,
@@ -120,8 +124,7 @@ def _epochs(problem: OutputErrors, relation: Array, method: str, rate: float) ->
     by_output = relation.T.copy()
     while True:
         weights = by_output.T.flatten()
-        error = problem.loss(weights) / problem.count
-        yield Iterate(weights, error, error, lambda: np.empty(0))
+        yield Iterate.plain(weights, problem.loss(weights) / problem.count)
         kernels.train_epoch(problem.norm.code, RULES[method], rate, problem.a, targets, by_output)
         if np.array_equal(by_output.T.ravel(), weights):
             return Stop.NO_PROGRESS

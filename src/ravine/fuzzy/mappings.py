@@ -14,8 +14,6 @@ from ravine.fuzzy.norms import t_norm
 from ravine.fuzzy.relations import composed
 from ravine.fuzzy.universes import Universe
 
-MAX_LISTED = 50
-
 
 @dataclass(eq=False, kw_only=True)
 class SetMapping(Model):
@@ -40,6 +38,12 @@ class SetMapping(Model):
         if (inputs := self._inputs()) is not None:
             table = table.loc[:, [name in inputs for name in table.columns]]
         return self._map(Matrix.of(table, "The table")).to_frame()
+
+    def _check_errors(self, count: int) -> None:
+        if len(self.errors) != count or not all(
+            isinstance(row.get("rmse"), float) for row in self.errors
+        ):
+            raise ValueError("the table of errors is incomplete")
 
 
 @dataclass(eq=False, kw_only=True)

@@ -69,6 +69,8 @@ class RuleSystem(Model):
         as_grades(self.weights, "The list of rule weights")
         if not self.weights.shape == self.disjunctive.shape == (len(self.premises),):
             raise InputError("Each rule needs one weight and one connective.")
+        if self.disjunctive.dtype.kind not in "biu" or not np.isin(self.disjunctive, (0, 1)).all():
+            raise InputError("disjunctive must hold True or False for each rule.")
         self._check_methods()
         self._check_terms()
         if [len(side.features) for side in self.sides] != [len(self.inputs), len(self.outputs)]:

@@ -72,7 +72,8 @@ class SetNetwork(SetMapping):
     def check_loaded(self) -> None:
         sizes = (self.network.n_inputs, self.network.n_outputs)
         Matrix(np.zeros(sizes), self.inputs, self.outputs, self.form).check_loaded()
-        if self.network.delays or len(self.errors) != 3:
+        self._check_errors(3)
+        if self.network.delays:
             raise ValueError("the network does not map sets to sets")
 
 

@@ -12,7 +12,7 @@ from ravine.fuzzy.training import Pass, ridge_score
 from ravine.maps import k_means
 from ravine.optimize.genetic import RealGenes, genetic_search
 
-HALF_HEIGHT = (2 * np.log(2)) ** 0.5  # A Gaussian is ½ at this many standard deviations.
+SIGMAS_TO_HALF = (2 * np.log(2)) ** 0.5  # A Gaussian is ½ at this many standard deviations.
 BELL_SLOPE = 2.0
 GENETIC_SETS = (2, 5)
 POPULATION = 30
@@ -135,7 +135,7 @@ def clusters(table: Table, n_rules: int, rng: np.random.Generator) -> Structure:
     used = np.flatnonzero(table.distinct > 1)
     (x, y), spread = table.sample(rng, CLUSTERED_ROWS), table.x[used].std(axis=1)
     joint = np.vstack([x[used] / spread[:, None], y]).T
-    centres = np.unique(k_means(joint, n_rules, seed=rng, max_iterations=20), axis=0)
+    centres = np.unique(k_means(joint, n_rules, seed=rng, max_steps=20), axis=0)
     centres = centres[:, : len(used)].T * spread[:, None]
     # Distances grow with the number of inputs, and rules must still overlap.
     widths = spread * len(used) ** 0.5 * 1.5 / centres.shape[1] ** (1 / max(len(used), 1))

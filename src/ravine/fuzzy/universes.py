@@ -1,7 +1,7 @@
 """The values that a fuzzy set ranges over, and checks on membership grades."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -43,6 +43,8 @@ class Universe:
         object.__setattr__(self, "points", points)
         if not points:
             raise InputError(f"The universe {self.name!r} is empty.")
+        if not isinstance(self.name, Hashable):
+            raise InputError(f"A universe needs a name such as 'heat', not {self.name!r}.")
 
     @classmethod
     def interval(cls, name: str, low: float, high: float, samples: int = 1001) -> "Universe":

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ravine.core.aliases import accepts_max_iterations
 from ravine.core.arrays import Array, as_matrix, check_count, check_positive, generator
 from ravine.core.budget import Budget
 from ravine.core.errors import InputError
@@ -18,7 +19,8 @@ LLOYD_STEPS = 100
 LEAST_ONLINE_STEPS = 20_000
 
 
-def k_means(X: Any, n_centres: int, *, seed: Any = 0, max_iterations: int = LLOYD_STEPS) -> Array:
+@accepts_max_iterations
+def k_means(X: Any, n_centres: int, *, seed: Any = 0, max_steps: int = LLOYD_STEPS) -> Array:
     """Centres, one a row, that make the mean squared distance to the nearest one small.
 
     `X` is used as it is, so scale its columns first if their units differ. Centres repeat only
@@ -29,7 +31,7 @@ def k_means(X: Any, n_centres: int, *, seed: Any = 0, max_iterations: int = LLOY
     """
     x = as_matrix(X, "X")
     start = spread_centres(x, n_centres, generator(seed))
-    return lloyd(x, start, check_count(max_iterations, "max_iterations"), Budget())[0]
+    return lloyd(x, start, check_count(max_steps, "max_steps"), Budget())[0]
 
 
 def competitive_learning(
@@ -83,7 +85,7 @@ def spread_centres(x: Array, n_centres: int, rng: np.random.Generator) -> Array:
     return rows[chosen]
 
 
-def lloyd(x: Array, centres: Array, max_iterations: int, budget: Budget) -> tuple[Array, FitReport]:
+def lloyd(x: Array, centres: Array, max_steps: int, budget: Budget) -> tuple[Array, FitReport]:
     """Move each centre to the mean of its rows, and an unused one to the worst-served row."""
     history: list[float] = []
     stop: Stop | None = None
@@ -91,7 +93,7 @@ def lloyd(x: Array, centres: Array, max_iterations: int, budget: Budget) -> tupl
     def survey(rows: Array, found: Array) -> tuple[Array, Array, Array]:
         return *totals(rows, found[:, 0], len(centres)), gaps(rows, centres, found[:, 0])
 
-    while stop is None and len(history) < max_iterations:
+    while stop is None and len(history) < max_steps:
         sums, counts, parts = zip(*Search(centres).each_part(x, survey), strict=True)
         hits, distances = np.sum(counts, axis=0), np.concatenate(parts)
         history.append(float(np.mean(distances**2)))

@@ -8,7 +8,7 @@ import numpy as np
 from ravine.core.arrays import Array, as_array, check_same_length
 from ravine.core.columns import Columns
 from ravine.core.errors import InputError
-from ravine.core.model import Model
+from ravine.core.model import Model, check_fitted
 from ravine.core.report import FitReport
 from ravine.core.scaling import Scaling
 from ravine.core.storage import unsaved
@@ -41,7 +41,7 @@ class Codebook(Model):
     @property
     def centres(self) -> Array:
         """The weights, one row for each unit."""
-        self._check_fitted()
+        check_fitted(self)
         return self.weights_.reshape(-1, self.weights_.shape[-1])
 
     def winners(self, X: Any) -> Array:
@@ -66,7 +66,7 @@ class Codebook(Model):
         """Each row's unit and its distance from it; blanks where the row is incomplete."""
         import pandas as pd
 
-        self._check_fitted()
+        check_fitted(self)
         x = self.inputs_.encode(table)
         complete = np.flatnonzero(~np.isnan(x.sum(axis=1)))
         found, distances = self._match(self._scaled(x[complete]))
@@ -88,10 +88,6 @@ class Codebook(Model):
         ):
             raise ValueError("the weights do not match the columns")
 
-    def _check_fitted(self) -> None:
-        if not hasattr(self, "weights_"):
-            raise InputError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
-
     def _describe_units(self, units: Array) -> dict[str, Array]:
         return {"unit": units}
 
@@ -99,7 +95,7 @@ class Codebook(Model):
         return x if self.scaling_ is None else self.scaling_.apply(x)
 
     def _prepared(self, X: Any) -> Array:
-        self._check_fitted()
+        check_fitted(self)
         return self._scaled(as_array(self.inputs_.encode(X), "X"))
 
     def _search(self) -> Search:

@@ -8,6 +8,7 @@ import numpy as np
 from ravine.core.arrays import Array, check_count, generator
 from ravine.core.budget import Budget, Callback
 from ravine.core.errors import InputError, unknown
+from ravine.core.model import check_fitted
 from ravine.core.storage import saved
 from ravine.core.summary import Summary
 from ravine.maps.centres import check_rate, falling_rates, k_means, online_epochs, run_epochs
@@ -88,7 +89,7 @@ class LVQ(Codebook):
         return self.classes_[self.owners_[units]]
 
     def summary(self) -> Summary:
-        self._check_fitted()
+        check_fitted(self)
         verdict = [f"{self.accuracy_:.1%} of the rows it learned from are classified rightly."]
         facts = self._facts() | {"classes": self.classes_, "training_accuracy": self.accuracy_}
         return Summary(f"LVQ classifier, {len(self.owners_)} prototypes", verdict, facts)

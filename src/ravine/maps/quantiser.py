@@ -6,6 +6,7 @@ from typing import Any, Self
 from ravine.core.arrays import check_count, generator
 from ravine.core.budget import Budget, Callback
 from ravine.core.errors import unknown
+from ravine.core.model import check_fitted
 from ravine.core.storage import saved
 from ravine.core.summary import Summary
 from ravine.maps.centres import LLOYD_STEPS, compete, lloyd, spread_centres
@@ -50,6 +51,6 @@ class VectorQuantiser(Codebook):
         return self
 
     def summary(self) -> Summary:
-        self._check_fitted()
+        check_fitted(self)
         title = f"Vector quantiser, {self.hits_.size} centres by {self.method}"
         return Summary(title, [self._distance_sentence()], self._facts())

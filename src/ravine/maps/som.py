@@ -8,6 +8,7 @@ import numpy as np
 from ravine.core.arrays import Array, as_vector, check_count, check_memory, generator
 from ravine.core.budget import Budget, Callback
 from ravine.core.errors import InputError, TooLargeError, unknown
+from ravine.core.model import check_fitted
 from ravine.core.storage import saved
 from ravine.core.summary import Summary
 from ravine.core.threads import single_threaded_blas
@@ -135,7 +136,7 @@ class SOM(Codebook):
         return (sums / np.maximum(counts, 1)).reshape(self.hits_.shape)
 
     def summary(self) -> Summary:
-        self._check_fitted()
+        check_fitted(self)
         rows, columns = self.hits_.shape
         verdict = [
             self._distance_sentence(),

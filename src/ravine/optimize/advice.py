@@ -2,24 +2,23 @@
 
 import math
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 from scipy.linalg import qr
 
 from ravine.core.arrays import Array
 from ravine.core.scaling import Scaling
+from ravine.core.summary import listed
 from ravine.optimize.hessian import Spectrum, conditioning_of
 
 RAVINE = 30.0  # Up to this conditioning, any method does well.
 MAX_LISTED = 8
 
 
-def listed(names: Sequence[str], chosen: Array | None = None) -> str:
-    """The names, or those that a mask has `chosen`, as part of a sentence."""
-    words = list(names) if chosen is None else [names[i] for i in np.flatnonzero(chosen).tolist()]
-    if len(words) > MAX_LISTED:
-        words = [*words[: MAX_LISTED - 1], f"{len(words) - MAX_LISTED + 1} more"]
-    return " and ".join([", ".join(words[:-1]), words[-1]] if len(words) > 1 else words)
+def named(names: Sequence[str], chosen: Array) -> str:
+    """The names that a mask has `chosen`, as part of a sentence."""
+    return listed(compress(names, chosen), MAX_LISTED)
 
 
 def counted(count: int, noun: str) -> str:
@@ -56,12 +55,12 @@ def on_parameters(spectrum: Spectrum, names: Sequence[str]) -> list[str]:
         shares, sentences = np.linalg.norm(spectrum.null, axis=1), []
         if (alone := shares > 1 - 1e-9).any():
             sentences.append(
-                f"There is no curvature along {listed(names, alone)}. "
+                f"There is no curvature along {named(names, alone)}. "
                 "A parameter that has no effect can be left out."
             )
         if (tied := (shares > 1e-3) & ~alone).any():
             sentences.append(
-                f"{listed(names, tied)} are redundant here: a change in one can be made up by the "
+                f"{named(names, tied)} are redundant here: a change in one can be made up by the "
                 f"rest. Fix {spectrum.null.shape[1] - alone.sum()} of them."
             )
         return sentences
@@ -70,7 +69,7 @@ def on_parameters(spectrum: Spectrum, names: Sequence[str]) -> list[str]:
     if conditioning > max(RAVINE, 10 * rescaled):
         units = spectrum.units / spectrum.units.max()
         odd = [i for i in np.argsort(units) if units[i] < 0.8]
-        changes = listed([f"{names[i]} by {1 / units[i]:.2g}" for i in odd])
+        changes = listed([f"{names[i]} by {1 / units[i]:.2g}" for i in odd], MAX_LISTED)
         sentences.append(
             f"Rescale the parameters: multiplying {changes} would bring the conditioning down to "
             f"{rescaled:.3g}."
@@ -78,7 +77,7 @@ def on_parameters(spectrum: Spectrum, names: Sequence[str]) -> list[str]:
     if rescaled > RAVINE:
         weakest = np.abs(spectrum.weakest)
         sentences.append(
-            f"{listed(names, weakest > 0.2 * weakest.max())} trade against each other along the "
+            f"{named(names, weakest > 0.2 * weakest.max())} trade against each other along the "
             "floor, which no rescaling cures. Use a method that learns the curvature: "
             "ravine.minimize, or ravine.least_squares for a sum of squares."
         )
@@ -123,7 +122,7 @@ def on_inputs(x: Array, seen: Array, names: Sequence[str], owners: Array) -> lis
     """
     standard = Scaling.standard(x).apply(x)
     varies = standard.std(axis=0) > 0.5
-    sentences = [f"Constant, so of no use: {listed(names, ~varies)}."] if not varies.all() else []
+    sentences = [f"Constant, so of no use: {named(names, ~varies)}."] if not varies.all() else []
     # The 0/1 features of a text column add up to one by design.
     last_level = (np.bincount(owners)[owners] > 1) & (np.diff(owners, append=-1) != 0)
     kept = np.flatnonzero(varies & ~last_level)
@@ -136,7 +135,7 @@ def on_inputs(x: Array, seen: Array, names: Sequence[str], owners: Array) -> lis
             f"{n} ({c.min():.4g} to {c.max():.4g})" for n, c in zip(names, seen.T, strict=True)
         ]
         sentences.append(
-            f"Rescale {listed(ranges, odd)} to about −1 to 1: inputs of unlike size, or far from "
+            f"Rescale {named(ranges, odd)} to about −1 to 1: inputs of unlike size, or far from "
             "zero, make a ravine. ravine.fit does this by itself."
         )
     return sentences or ["The inputs reach the weights well scaled, and none is redundant."]
@@ -150,7 +149,7 @@ def _redundancies(standard: Array, names: list[str]) -> list[str]:
     rank, sentences = int(np.sum(left > 0.03)), []
     for place in range(rank, min(len(names), rank + MAX_LISTED)):
         mix = np.abs(np.linalg.solve(upper[:rank, :rank], upper[:rank, place]))
-        sources = listed(names, np.isin(range(len(names)), order[:rank][mix > 0.05 * mix.max()]))
+        sources = named(names, np.isin(range(len(names)), order[:rank][mix > 0.05 * mix.max()]))
         rest = float(np.linalg.norm(upper[rank:, place]))
         if rest < 1e-6:
             advice = f"is redundant: it follows from {sources}. Leave it out."

@@ -1,9 +1,9 @@
-"""The shape of a function, or of a model's error, around one point."""
+"""The shape of a function around one point."""
 
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
@@ -13,13 +13,12 @@ from ravine.core.model import Result
 from ravine.core.summary import Summary
 from ravine.optimize import advice
 from ravine.optimize.bounds import Bounds, check_bounds, check_start
-from ravine.optimize.differences import EPSILON, Differences, norm, real_numbers
+from ravine.optimize.differences import EPSILON, Differences, real_numbers
 from ravine.optimize.floor import (
     Floor,
     kink_directions,
     measure_floor,
     perpendicular,
-    training_directions,
 )
 from ravine.optimize.hessian import (
     Spectrum,
@@ -32,7 +31,7 @@ from ravine.optimize.hessian import (
 from ravine.optimize.kinks import Function, bend, is_kinked
 from ravine.optimize.level_sets import MAX_SEARCHED, level_conditioning
 from ravine.optimize.objective import UserFunction
-from ravine.optimize.problem import Problem, sum_of_squares
+from ravine.optimize.problem import sum_of_squares
 from ravine.optimize.section import Section
 
 MAX_WITHOUT_GRADIENT, MAX_PARAMETERS = 500, 4000
@@ -111,10 +110,6 @@ class Diagnosis(Result):
 def check_size(n: int, limit: int, way_out: str) -> None:
     if n > limit:
         raise TooLargeError(f"A diagnosis takes up to {limit:,} parameters, not {n:,}. {way_out}")
-
-
-def check_model_size(n_weights: int) -> None:
-    check_size(n_weights, MAX_PARAMETERS, "Use a smaller model.")
 
 
 class _Probe:
@@ -211,10 +206,10 @@ def _diagnose_probe(f: _Probe, value: float, delta: float | None) -> Diagnosis:
         curvature = float(values[-1])
     directions = vectors[:, -1], perpendicular(vectors[:, 0], vectors[:, -1])
     floor = measure_floor(f, x, directions, sizes, curvature)
-    delta = delta or _small_rise(f, x, value, floor, sizes)
+    delta = delta or small_rise(f, x, value, floor, sizes)
     position = _on_position(f, x, value, floor, sizes)
     if spectrum is not None:
-        level = _smooth_level(f, x, spectrum, delta, sizes)
+        level = smooth_level(f, x, spectrum, delta, sizes)
         words = [advice.on_hessian(spectrum)]
         words += advice.on_parameters(spectrum, [names[i] for i in np.flatnonzero(f.free)])
     else:
@@ -222,7 +217,7 @@ def _diagnose_probe(f: _Probe, value: float, delta: float | None) -> Diagnosis:
         level = math.inf if position else level_conditioning(f, x, rays, delta, sizes, search=True)
         words = advice.on_kink(level)
     if not f.free.all():
-        position.append(f"Held on a bound, and left out: {advice.listed(names, ~f.free)}.")
+        position.append(f"Held on a bound, and left out: {advice.named(names, ~f.free)}.")
     extent = size_along(floor.direction, sizes) / 4
     floor.direction, floor.wall = f.whole(floor.direction, 0.0), f.whole(floor.wall, 0.0)
     section = Section(f.at, f.point, floor.direction, floor.wall, extent)
@@ -237,7 +232,7 @@ def _rays(vectors: Array) -> Array:
     return vectors.T if len(vectors) <= MAX_SEARCHED else vectors.T[[0, -1]]
 
 
-def _smooth_level(f: Function, x: Array, spectrum: Spectrum, delta: float, sizes: Array) -> float:
+def smooth_level(f: Function, x: Array, spectrum: Spectrum, delta: float, sizes: Array) -> float:
     """f is taken without its slope, so that its level sets close around any point but a saddle."""
     if spectrum.kind == "indefinite":
         return math.inf
@@ -245,7 +240,7 @@ def _smooth_level(f: Function, x: Array, spectrum: Spectrum, delta: float, sizes
     return level_conditioning(lambda p: (f(p) + f(2 * x - p)) / 2, x, rays, delta, sizes)
 
 
-def _small_rise(f: Function, x: Array, value: float, floor: Floor, sizes: Array) -> float:
+def small_rise(f: Function, x: Array, value: float, floor: Floor, sizes: Array) -> float:
     """A level that is close to x, but well above rounding."""
     steps = (1e-5, floor.direction), (1e-7, floor.wall)
     rises = [bend(f, x, value, s * size_along(u, sizes) * u) / 2 for s, u in steps if u.any()]
@@ -262,96 +257,6 @@ def _on_position(f: Function, x: Array, value: float, floor: Floor, sizes: Array
     return ["The floor still falls from this point."] if falls(floor.direction) else []
 
 
-class TrainingProblem(Problem, Protocol):
-    def gradient(self, weights: Array) -> tuple[float, Array]:
-        """rᵀr and Jᵀr."""
-
-
 def _spectrum_of(matrix: Array, diagonal: Array, tolerance: float) -> Spectrum:
     units = even_units(diagonal, np.abs(diagonal).max() ** -0.5 if diagonal.any() else 1.0)
     return Spectrum.of(matrix * units * units[:, None], units, tolerance)
-
-
-def error_section(
-    problem: Problem, weights: Array, paths: Mapping[str, Array], unit: float = 1.0
-) -> Section:
-    """The mean error times `unit`, in the plane of floor and steepest wall through `weights`.
-
-    With `paths`, the floor is the way from the first path's start to `weights`.
-    """
-    here = problem.linearise(weights)
-    values, vectors = np.linalg.eigh(here.curvature.matrix())
-    heading = weights - next(iter(paths.values()))[0] if paths else None
-    directions = training_directions(values[::-1], vectors[:, ::-1], here.gradient, heading)
-    return _section(problem, weights, directions, paths, unit)
-
-
-def _section(
-    problem: Problem, weights: Array, directions: tuple[Array, Array], paths: Mapping[str, Array],
-    unit: float,
-) -> Section:  # fmt: skip
-    floor, wall = directions
-    extent = size_along(floor, np.maximum(np.abs(weights), 1.0)) / 4
-
-    def error(moved: Array) -> float:
-        value = problem.loss(moved) / problem.count * unit
-        return value if math.isfinite(value) else math.inf
-
-    return Section(error, weights, floor, wall, extent, dict(paths))
-
-
-def _hessian(problem: TrainingProblem, weights: Array, sizes: Array, kinked: bool) -> Array:
-    """Of half the loss, by the weights in their `sizes`, from differences of the gradient."""
-    here, rows = problem.gradient(weights)[1], np.empty((len(weights),) * 2)
-    for i, row in enumerate(rows):
-        move = (np.arange(len(weights)) == i) * sizes * (1e-7 if kinked else 1e-5)
-        ahead, behind = (problem.gradient(weights + s * move)[1] - here for s in (1, -1))
-        # Across a corner the gradient jumps, so the side with the lesser change is the smooth one.
-        change = min(ahead, -behind, key=norm) if kinked else (ahead - behind) / 2
-        row[:] = np.nan_to_num(change) * sizes * sizes[i] / move[i]
-    return (rows + rows.T) / 2
-
-
-def diagnose_problem(
-    problem: TrainingProblem, weights: Array, delta: float | None, kinked: bool = False
-) -> Diagnosis:
-    """The mean error of a model as a function of its weights. `kinked` says that it has corners."""
-    check_model_size(len(weights))
-    if not (problem.count and len(weights)):
-        raise InputError("There is nothing to diagnose: no row is complete, or there is no weight.")
-    delta = None if delta is None else check_positive(delta, "delta")
-    with np.errstate(all="ignore"):
-        here, unit = problem.linearise(weights), 2 / problem.count
-        value, gram = here.loss / problem.count, here.curvature.matrix() * unit
-        if not (math.isfinite(value) and np.isfinite(gram).all()):
-            raise InputError("The model's error on these rows is NaN or infinite.")
-        # A weight on a large input has a small natural size.
-        effects = np.sqrt(gram.diagonal())
-        largest = float((effects * np.abs(weights)).max()) or float(effects.max()) or 1.0
-        sizes = np.minimum(np.maximum(np.abs(weights), 1.0), largest / effects)
-        gram *= sizes * sizes[:, None]
-        hessian = _hessian(problem, weights, sizes, kinked) * unit
-        spectrum = gauss_newton = Spectrum.of(gram, sizes)
-        error = 1e-6 if kinked else 1e-10
-        # Where the two agree, as for a linear model, the one without differences is the surer.
-        if np.abs(hessian - gram).max() > 10 * error * np.abs(gram).max():
-            spectrum = Spectrum.of(hessian, sizes, error)
-        directions = training_directions(gauss_newton.values, gauss_newton.vectors, here.gradient)
-        section = _section(problem, weights, directions, {}, 1.0)
-        f, along = section.function, section.floor / sizes
-        floor = measure_floor(f, weights, directions, sizes, float(along @ hessian @ along))
-        section.floor = floor.direction
-        delta = delta or _small_rise(f, weights, value, floor, sizes)
-        level = _smooth_level(f, weights, spectrum, delta, sizes)
-        words = [advice.on_hessian(spectrum), *advice.on_training(gauss_newton)]
-    if spectrum.kind == "indefinite":
-        words[0] += " That is usual for networks."
-    if kinked:
-        words.append(
-            "The error is kinked wherever a row crosses a corner of an activation, and the spectra "
-            "hold only between corners. Smooth units, such as tanh, train to higher precision."
-        )
-    return Diagnosis(
-        weights, value, spectrum.kind, kinked, spectrum.values, gauss_newton.values, level, delta,
-        floor, words, section,
-    )  # fmt: skip

@@ -31,6 +31,11 @@ class Iterate:
     gradient: Callable[[], Array]
     details: dict[str, float] = field(default_factory=dict)
 
+    @classmethod
+    def plain(cls, weights: Array, error: float) -> "Iterate":
+        """The point of a method that has no penalty and no gradient."""
+        return cls(weights, error, error, lambda: np.empty(0))
+
 
 Steps = Generator[Iterate, None, Stop]
 Rule = Callable[[int, Iterate], Stop | None]

@@ -123,7 +123,7 @@ def generations_of(
     while True:
         costs = costs_of(members)
         best, least = members[costs.argmin()], float(costs.min())
-        yield Iterate(best, least, least, lambda: np.empty(0))
+        yield Iterate.plain(best, least)
         members = np.vstack([best, genes.mutate(_children(members, costs, rng), rng)])
 
 

@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from ravine.core.aliases import accepts_max_iterations
 from ravine.core.arrays import Array, check_count, check_memory, check_positive
 from ravine.core.budget import Budget, Callback
 from ravine.core.errors import InputError
 from ravine.core.model import Result
 from ravine.core.report import FitReport, Stop
-from ravine.core.summary import Summary
+from ravine.core.summary import Summary, listed
 from ravine.optimize.bounds import Bounds, check_bounds, check_start
 from ravine.optimize.curvature import Cholesky, Curvature, Factor, Gram
 from ravine.optimize.damping import ScaledDamping
@@ -65,7 +66,7 @@ class LeastSquaresResult(Result):
             (self.at_bound, "On a bound: {}."),
         ):
             if marked.any():
-                verdict.append(sentence.format(", ".join(f"x[{i}]" for i in marked.nonzero()[0])))
+                verdict.append(sentence.format(listed(f"x[{i}]" for i in marked.nonzero()[0])))
         facts = {
             "success": self.success,
             "sum_of_squares": self.sum_of_squares,
@@ -80,6 +81,7 @@ class LeastSquaresResult(Result):
         return Summary("Least-squares fit", verdict, facts, {"parameters": rows})
 
 
+@accepts_max_iterations
 def least_squares(
     residuals: Callable[..., Any],
     x0: Any,
@@ -88,7 +90,7 @@ def least_squares(
     bounds: Any = None,
     args: tuple[Any, ...] = (),
     goal: float = 0.0,
-    max_iterations: int = 2000,
+    max_steps: int = 2000,
     time_limit: float | None = None,
     callback: Callback | None = None,
 ) -> LeastSquaresResult:
@@ -108,7 +110,7 @@ def least_squares(
     rules = [
         at_goal(check_positive(goal, "goal", allow_zero=True)),
         _at_rest(start),
-        after(check_count(max_iterations, "max_iterations", 0)),
+        after(check_count(max_steps, "max_steps", 0)),
     ]
     budget = Budget(time_limit, callback)
     with np.errstate(all="ignore"):

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ravine.core.aliases import accepts_max_iterations
 from ravine.core.arrays import Array, check_count, check_memory, generator
 from ravine.core.budget import Budget, Callback
 from ravine.core.errors import InputError, unknown
@@ -86,6 +87,7 @@ _MESSAGES = {
 }
 
 
+@accepts_max_iterations
 def minimize(
     f: Callable[..., Any],
     x0: Any,
@@ -96,7 +98,7 @@ def minimize(
     bounds: Any = None,
     args: tuple[Any, ...] = (),
     goal: float | None = None,
-    max_iterations: int | None = None,
+    max_steps: int | None = None,
     max_evaluations: int | None = None,
     seed: Any = 0,
     time_limit: float | None = None,
@@ -130,7 +132,7 @@ def minimize(
         raise InputError(f'The {method} method takes no bounds. Use method="auto".')
     if method in ("bfgs", "nelder-mead", "powell"):
         check_memory(32 * n * n, f"A search over {n:,} parameters", 'Use method="auto".')
-    steps = math.inf if max_iterations is None else check_count(max_iterations, "max_iterations")
+    steps = math.inf if max_steps is None else check_count(max_steps, "max_steps")
     calls = 20_000 + 5_000 * n if max_evaluations is None else max_evaluations
     check_count(calls, "max_evaluations")
     function, budget, rng = (

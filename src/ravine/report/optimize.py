@@ -9,7 +9,8 @@ from matplotlib.colors import LogNorm
 from ravine.core.arrays import Array
 from ravine.core.model import Result
 from ravine.optimize.comparison import Comparison
-from ravine.optimize.diagnosis import Diagnosis, error_section
+from ravine.optimize.diagnosis import Diagnosis
+from ravine.optimize.error_surface import error_section
 from ravine.optimize.least_squares import LeastSquaresResult
 from ravine.optimize.minimize import Minimum
 from ravine.optimize.problem import Problem
