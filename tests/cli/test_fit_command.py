@@ -44,6 +44,13 @@ def test_unusable_columns_are_named(table, command):
     assert "'remark' was not used" in command("fit", "t.csv", "--target", "heat", "--hidden", 2).out
 
 
+def test_a_name_that_the_terminal_cannot_spell_is_no_error(table, command, monkeypatch):
+    table.rename(columns={"heat": "nhiệt"}).to_csv("t.csv", index=False)
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "cp1252"))
+    assert command("fit", "t.csv", "--target", 3, "--goal", 1).status == 0
+    assert b"nhi?t" in sys.stdout.buffer.getvalue()
+
+
 def test_ctrl_c_keeps_the_best_model_so_far(table, command, monkeypatch):
     step = Budget.step
 

@@ -42,6 +42,29 @@ def test_a_stray_word_in_a_workbook_is_reported_with_its_row(tmp_path):
         read_table(tmp_path / "book.xlsx")
 
 
+def test_a_workbook_s_numbers_say_nothing_of_the_decimal_mark_in_its_text(tmp_path):
+    table = pd.DataFrame({"a": [20.24, 1.125], "pasted": ["1,234", "2,500"], "id": [10**12, None]})
+    table.to_excel(path := tmp_path / "book.xlsx", index=False)
+    with pytest.raises(InputError, match=r"'pasted'.*--decimal"):
+        read_table(path)
+    assert read_table(path, decimal=",").iloc[0].tolist() == [20.24, 1.234, 10**12]
+    assert read_table(path, decimal=".", text="id").iloc[0].tolist() == [20.24, 1234, f"{10**12}"]
+
+
+def test_a_cell_that_is_merged_down_holds_for_each_of_its_rows(tmp_path):
+    sheet = (book := openpyxl.Workbook()).active
+    for row in ["fuel", "load", "T"], [None, "kW", "°C"], ["gas", 5, 1.5], [None, None, 2.5]:
+        sheet.append(row)
+    sheet.append(["oil", None, 3.5])
+    for cells in "A1:A2", "A3:A4", "B3:B4":
+        sheet.merge_cells(cells)
+    book.save(tmp_path / "book.xlsx")
+    table = read_table(tmp_path / "book.xlsx")
+    assert table["fuel"].tolist() == ["gas", "gas", "oil"]
+    assert_array_equal(table["load"], [5, 5, np.nan])
+    assert table.attrs["units"] == {"load": "kW", "T": "°C"}
+
+
 def test_parquet_as_a_file_and_as_a_folder(tmp_path):
     TABLE.set_index("time").to_parquet(tmp_path / "misnamed.csv")
     assert_frame_equal(read_table(tmp_path / "misnamed.csv"), TABLE, check_dtype=False)

@@ -237,6 +237,19 @@ def test_a_long_file_takes_the_short_cut_and_a_late_fault_is_found(rng, tmp_path
         read_table(path)
 
 
+@pytest.mark.parametrize("width", [2, 300])
+@pytest.mark.parametrize("setting", ["gain {},2", "{},2.5"])
+def test_a_long_title_above_a_long_table(setting, width, rng):
+    numbers = rng.normal(size=(40_000 // width, width))
+    title = "".join(setting.format(i) + "," * (width - 2) + "\n" for i in range(150))
+    text = pd.DataFrame(numbers).add_prefix("c").to_csv(index=False)
+    if setting[0] == "g" or width > 2:
+        assert_array_equal(read(f"{title}\n{text}"), numbers)
+    else:  # The title is a table of the same form, so the header is a stray row of it.
+        with pytest.raises(InputError, match="line 152"):
+            read(f"{title}\n{text}")
+
+
 def test_a_word_typed_in_two_cases_is_one_category_and_a_symbol_is_not(tmp_path):
     (path := tmp_path / "t.csv").write_text(
         "n,fuel,unit\n1,Gas,mW\n2,gas,MW\n3,gas,MPa\n4,GAS,mPa\n"

@@ -3,15 +3,13 @@
 import argparse
 import json
 import os
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from ravine.cli.columns import add_column_options, choose_columns
 from ravine.cli.output import add_output_options, add_search_options, check_outputs, finish
 from ravine.cli.progress import watching
 from ravine.cli.tables import add_table_options, load_table, pick_columns
 from ravine.core.errors import InputError
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -32,14 +30,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_search_options(parser)
     add_output_options(parser)
     add_table_options(parser)
-
-
-def add_column_options(parser: argparse.ArgumentParser, about_file: str) -> None:
-    parser.add_argument("file", metavar="FILE", help=about_file)
-    parser.add_argument(
-        "--target", nargs="+", required=True, metavar="COL", help="by name, or by number from 1"
-    )
-    parser.add_argument("--inputs", nargs="+", metavar="COL", help="default: all other columns")
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -69,37 +59,6 @@ def run(arguments: argparse.Namespace) -> None:
         y = whole[targets[0] if len(targets) == 1 else targets]
         model = fit(whole[inputs], y, callback=callback, **settings)
     finish(model, arguments, notes)
-
-
-def choose_columns(
-    table: "pd.DataFrame", arguments: argparse.Namespace, taken: list[str]
-) -> tuple[list[str], list[str], list[str]]:
-    """The inputs, the targets, and a note on each column that cannot serve as an input."""
-    targets = pick_columns(table, arguments.target)
-    if arguments.inputs:
-        inputs = pick_columns(table, arguments.inputs)
-        for name in sorted(set(inputs) & set(targets)):
-            raise InputError(f"{name!r} cannot be both an input and a target.")
-        return inputs, targets, []
-    flaws = {name: _flaw(table[name]) for name in table.columns if name not in targets + taken}
-    notes = [f"Column {name!r} was not used: {flaw}." for name, flaw in flaws.items() if flaw]
-    inputs = [name for name, flaw in flaws.items() if not flaw]
-    if not inputs:
-        raise InputError(" ".join(["The table has no column to use as an input.", *notes]))
-    return inputs, targets, notes
-
-
-def _flaw(column: "pd.Series") -> str | None:
-    from ravine.core.columns import MAX_CATEGORIES
-
-    present = int(column.notna().sum())
-    if column.dtype.kind in "mM":
-        return "it holds dates"
-    if present < len(column) / 2:
-        return "it is mostly empty" if present else "it is empty"
-    if column.dtype.kind not in "biuf" and column.nunique() > min(MAX_CATEGORIES, present / 2):
-        return "it holds text that is too varied for a category"
-    return None
 
 
 def _settings(arguments: argparse.Namespace) -> dict[str, Any]:

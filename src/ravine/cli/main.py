@@ -1,6 +1,7 @@
 """The entry point. Only the chosen command's module is imported, to keep start-up short."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -25,21 +26,37 @@ COMMANDS = {
 }
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    words = list(sys.argv[1:] if argv is None else argv)
+def _overview() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="ravine", description="Fit small neural networks and fuzzy models; identify plants."
     )
     parser.add_argument("--version", action="version", version=f"ravine {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, (_, purpose) in COMMANDS.items():
+        commands.add_parser(name, help=purpose)
+    return parser
+
+
+def _parser(command: str) -> argparse.ArgumentParser:
+    module_name, purpose = COMMANDS[command]
+    module = import_module(f"ravine.cli.{module_name}")
+    parser = argparse.ArgumentParser(prog=f"ravine {command}", description=purpose)
+    module.configure(parser)
+    parser.set_defaults(run=module.run)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    if isinstance(
+        sys.stdout, io.TextIOWrapper
+    ):  # A name that the terminal cannot spell is no error.
+        sys.stdout.reconfigure(errors="replace")
     try:
-        for name, (module_name, purpose) in COMMANDS.items():
-            command = commands.add_parser(name, help=purpose, description=purpose)
-            if words[:1] == [name]:
-                module = import_module(f"ravine.cli.{module_name}")
-                module.configure(command)
-        arguments = parser.parse_args(words or ["--help"])
-        module.run(arguments)
+        if not words or words[0] not in COMMANDS:
+            _overview().parse_args(words or ["--help"])  # It prints, and exits.
+        arguments = _parser(words[0]).parse_args(words[1:])
+        arguments.run(arguments)
         sys.stdout.flush()
     except BrokenPipeError:  # The reader, such as `head`, has all it wants.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

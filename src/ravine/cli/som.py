@@ -2,7 +2,7 @@
 
 import argparse
 
-from ravine.cli.fit import choose_columns
+from ravine.cli.columns import choose_columns
 from ravine.cli.output import add_output_options, add_search_options, check_outputs, finish
 from ravine.cli.progress import watching
 from ravine.cli.tables import add_table_options, load_table

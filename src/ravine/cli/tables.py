@@ -1,4 +1,4 @@
-"""Tables on the command line: reading them, choosing columns, and printing CSV."""
+"""Tables on the command line: reading them, finding columns, and printing CSV."""
 
 import argparse
 import io
@@ -47,7 +47,8 @@ def pick_columns(table: "pd.DataFrame", wanted: Sequence[str]) -> list[str]:
     """The table's own names for columns given by name, or by number from 1."""
     from ravine.files.reading import find_column
 
-    return [find_column(each, list(table.columns)) for each in wanted]
+    names = table.columns.tolist()
+    return [find_column(each, names) for each in wanted]
 
 
 def print_csv(table: "pd.DataFrame", *, index: bool = False) -> None:

@@ -1,11 +1,7 @@
 """Tables in workbooks, Parquet, NumPy and MATLAB files."""
 
-import datetime
 import io
 import re
-import tempfile
-import warnings
-import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,9 +13,8 @@ import pyarrow as pa
 
 from ravine.core.arrays import Array
 from ravine.core.errors import InputError, import_extra
-from ravine.files.grid import Record, table_of
-from ravine.files.layout import HEAD_ROWS
-from ravine.files.matfile import check_structure, is_hdf5
+from ravine.files.grid import typed_table
+from ravine.files.matfile import OBJECTS, read_workspace
 from ravine.files.reading import (
     Reading,
     check_bytes,
@@ -28,15 +23,16 @@ from ravine.files.reading import (
     find_column,
     option,
 )
-from ravine.files.spelling import is_value
 
 
 def read_binary(content: bytes, suffix: str, reading: Reading) -> pd.DataFrame | None:
     """None if the content is of no binary kind. Its first bytes decide, not its name."""
     if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        from ravine.files.workbook import split_workbook
+
         with _damage("workbook"):
-            records = _sheet_records(content, reading)
-        return table_of(records, reading)
+            grid, layout = split_workbook(content, reading)
+        return typed_table(grid, layout, reading)
     if content.startswith(b"PAR1") and not content[4:5].isalnum() and b"\0" in content[:1000]:
         with _damage("Parquet file"):
             return _parquet([pa.BufferReader(content)])
@@ -60,67 +56,6 @@ def _damage(kind: str) -> Iterator[None]:
         raise InputError(f"It is damaged, or not a {kind}: {error}") from error
 
 
-def _sheet_records(content: bytes, reading: Reading) -> list[Record]:
-    from python_calamine import CalamineWorkbook
-
-    if content.startswith(b"PK"):
-        _check_workbook(content)
-    book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-    names, wanted = book.sheet_names, reading.sheet
-    if wanted is None:
-        chosen = _first_with_data(book)
-        if len(names) > 1:
-            others = ", ".join(name for name in names if name != chosen)
-            reading.notes.append(f"Read the sheet {chosen!r}; --sheet chooses among: {others}.")
-    else:
-        chosen = find_column(wanted, names, "sheet")
-    rows = book.get_sheet_by_name(chosen).to_python(skip_empty_area=False)
-    return [Record(number, [*map(_spelt, row)]) for number, row in enumerate(rows, 1)]
-
-
-def _first_with_data(book: Any) -> str:
-    """The first sheet in which most rows hold numbers, which passes over a cover or notes."""
-    filled = []
-    for name in book.sheet_names if len(book.sheet_names) > 1 else []:
-        head = book.get_sheet_by_name(name).to_python(nrows=HEAD_ROWS)
-        rows = [cells for row in head if any(cells := [*map(_spelt, row)])]
-        valued = sum(any(map(is_value, cells)) for cells in rows)
-        if valued > max(1, len(rows) / 2):
-            return str(name)
-        filled += [name] * bool(rows)
-    return str((filled or book.sheet_names)[0])
-
-
-def _check_workbook(content: bytes) -> None:
-    """A small archive can unpack to a huge sheet, and a sheet is held as a full rectangle."""
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        check_bytes(sum(member.file_size for member in archive.infolist()))
-        for name in archive.namelist():
-            if name.startswith("xl/worksheets/"):
-                check_shape(*_extent(archive.read(name)))
-
-
-def _extent(sheet: bytes) -> tuple[int, int]:
-    """The last row and column in use; zeros for a sheet within A1:Z999999, which always fits."""
-    if not re.search(rb' r="[A-Z](?:[A-Z]|\d{7})', sheet):
-        return 0, 0
-    filled = re.findall(rb' r="([A-Z]+)(\d+)"[^>/]*>', sheet)
-    last = max({letters for letters, _ in filled}, key=lambda name: (len(name), name), default=b"")
-    width = sum((letter - ord("@")) * 26**i for i, letter in enumerate(last[::-1]))
-    return max(map(int, {row for _, row in filled}), default=0), width
-
-
-def _spelt(cell: Any) -> str:
-    """A workbook's cell as text that reads back as the same value."""
-    if isinstance(cell, float):
-        text = repr(cell).removesuffix(".0")
-        return f"{text}0" if text[-4:-3] == "." and "e" not in text else text  # Never thousands.
-    if isinstance(cell, datetime.timedelta):
-        minutes, seconds = divmod(cell.total_seconds(), 60)
-        return f"{minutes // 60:02.0f}:{minutes % 60:02.0f}:{seconds:09.6f}"
-    return str(cell)
-
-
 def read_parquet_folder(folder: Path) -> pd.DataFrame:
     files = sorted(folder.glob("*.parquet"), key=lambda path: (len(path.name), path.name))
     if not files:
@@ -139,9 +74,9 @@ def _parquet(sources: list[Any]) -> pd.DataFrame:
     table = joined.to_pandas(date_as_object=False)
     if any(table.index.names) or table.index.dtype.kind == "M":
         table = table.reset_index(allow_duplicates=True)
-    table = table.reset_index(drop=True)
-    unnamed = list(table.columns) == list(range(table.shape[1]))
-    return table.set_axis(column_names("" if unnamed else name for name in table.columns), axis=1)
+    table.index, given = pd.RangeIndex(len(table)), table.columns.tolist()
+    names = column_names([""] * len(given) if given == list(range(len(given))) else given)
+    return table if names == given else table.set_axis(names, axis=1)
 
 
 def _numpy(array: Array) -> pd.DataFrame:
@@ -154,7 +89,11 @@ def _numpy(array: Array) -> pd.DataFrame:
 
 def _matlab(content: bytes, reading: Reading) -> pd.DataFrame:
     """The variables that share the greatest length, side by side."""
-    found = dict(_variables(_workspace(content)))
+    workspace = read_workspace(content)
+    if OBJECTS in workspace:
+        import_extra("matio", "matlab")  # The data may well be a MATLAB table, which is an object.
+        reading.notes.append("Left out the MATLAB objects, which mat-io cannot decode.")
+    found = dict(_variables(workspace))
     if reading.sheet is not None:
         tops = list(dict.fromkeys([*(name.partition(".")[0] for name in found), *found]))
         chosen = find_column(reading.sheet, tops, "variable")
@@ -180,21 +119,6 @@ def _matlab(content: bytes, reading: Reading) -> pd.DataFrame:
     one_structure = len({name.rpartition(".")[0] for name, _ in columns}) == 1
     names = column_names(name.rpartition(".")[2] if one_structure else name for name, _ in columns)
     return pd.DataFrame({name: column for name, (_, column) in zip(names, columns, strict=True)})
-
-
-def _workspace(content: bytes) -> dict[str, Any]:
-    from scipy.io.matlab import loadmat
-
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # Both readers remark on each object that they skip.
-        if not is_hdf5(content):
-            workspace = loadmat(io.BytesIO(check_structure(content)))
-            # MATLAB keeps the contents of objects there, and SciPy cannot read them.
-            if "__function_workspace__" not in workspace:
-                return workspace
-        with tempfile.TemporaryDirectory() as folder:  # This reader takes only a path.
-            (copy := Path(folder, "table.mat")).write_bytes(content)
-            return import_extra("matio", "matlab").load_from_mat(str(copy))
 
 
 def _variables(workspace: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Array]]:

@@ -60,6 +60,8 @@ def _typed(column: Column, reading: Reading) -> Any:
     """None for numbers whose decimal mark only the other columns can settle."""
     if column.as_text:
         return _to_text(column.cells)
+    if column.as_numbers:
+        return _cast(column.cells)
     if reading.decimal != "," and (numbers := _cast(column.cells)) is not None:
         if reading.decimal or reading.delimiter == "," or not all_match(column.cells, EITHER):
             if (
@@ -101,7 +103,8 @@ def _typed(column: Column, reading: Reading) -> Any:
 
 def _cast(cells: Any) -> Any:
     """Numbers in their plain spelling, or None."""
-    for kind in (pa.int64(), pa.float64()):
+    first = cells[0].as_py() or ""  # A failed cast is slow, and the first cell often foretells it.
+    for kind in [pa.int64()] * ("." not in first) + [pa.float64()] * ("," not in first):
         try:
             pc.cast(cells[:100], kind)  # A cast that fails still reads all of its input.
             return np.require(pc.cast(cells, kind).to_numpy(), requirements="W")
@@ -159,7 +162,7 @@ def _sample(cells: Any) -> Any:
     if len(present) <= 2000:
         return present
     starts = np.linspace(0, len(present) - 20, 100).astype(int)
-    return pa.chunked_array([part for at in starts for part in present[at : at + 20].chunks])
+    return present.take((starts[:, None] + np.arange(20)).ravel())
 
 
 def _has_digits(cells: Any) -> bool:

@@ -1,5 +1,6 @@
 """A column of text cells on its way to being typed."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,13 +12,17 @@ from ravine.core.errors import InputError
 
 @dataclass
 class Column:
-    """`cells` are Arrow strings, null where missing. `mark` is the decimal mark, once proven."""
+    """`cells` are Arrow strings, null where missing. `mark` is the decimal mark, once proven.
+
+    `as_numbers` says that the file holds numbers there, which tell nothing of how it writes them.
+    """
 
     name: str
     cells: Any
     lines: Array
     unit: str
     as_text: bool
+    as_numbers: bool = False
     mark: str | None = None
 
     def line_of(self, flags: Any) -> int:
@@ -40,4 +45,6 @@ def matches(cells: Any, pattern: str) -> Any:
 
 def all_match(cells: Any, pattern: str) -> bool:
     """The first few cells usually say no, which saves reading the rest."""
-    return all(pc.all(matches(part, pattern), min_count=0).as_py() for part in (cells[:100], cells))
+    if not all(re.fullmatch(pattern, cell) for cell in cells[:3].to_pylist() if cell is not None):
+        return False
+    return bool(pc.all(matches(cells, pattern), min_count=0).as_py())

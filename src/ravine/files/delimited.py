@@ -1,7 +1,6 @@
 """Tables in text: decoding it, and splitting it into cells."""
 
 import csv
-import io
 import re
 from collections.abc import Iterator
 from itertools import chain, islice
@@ -13,8 +12,8 @@ import pyarrow as pa
 import pyarrow.csv
 
 from ravine.core.errors import InputError
-from ravine.files.grid import Grid, Record, gather
-from ravine.files.layout import HEAD_ROWS, Layout, find_layout
+from ravine.files.grid import Grid, gather
+from ravine.files.layout import HEAD_ROWS, Layout, Record, find_layout, head_of
 from ravine.files.reading import Reading, check_shape, option
 from ravine.files.spelling import WHOLE_DATE
 
@@ -34,7 +33,7 @@ def split_text(content: bytes | str, reading: Reading) -> tuple[Grid, Layout]:
     delimiter = reading.delimiter = reading.delimiter or _delimiter(text)
     if delimiter == " ":
         text = re.sub(r"(:\d\d(?:\.\d+)?) ([AP]M)\b", r"\1\2", text)  # 1:30 PM is one cell.
-    head = list(islice(_records(text, delimiter), HEAD_ROWS + (reading.header or 0)))
+    head = head_of(_records(text, delimiter), reading)
     if delimiter == " ":
         written = [*islice(_lines(text), head[-1].line), ""]
         head = [record._replace(text=written[record.line - 1]) for record in head]
@@ -61,7 +60,11 @@ def _decoded(content: bytes, encoding: str | None) -> str:
 
 
 def _lines(text: str) -> Iterator[str]:
-    return (found[0] for found in re.finditer(r"[^\n]*\n|[^\n]+", text))
+    start = 0
+    while start < len(text):
+        end = text.find("\n", start) + 1 or len(text)
+        yield text[start:end]
+        start = end
 
 
 def _delimiter(text: str) -> str:
@@ -106,7 +109,7 @@ def _rectangle(text: str, delimiter: str, layout: Layout, head: list[Record]) ->
     check_shape(n_lines, len(names))
     try:
         table = pyarrow.csv.read_csv(
-            io.BytesIO(body),
+            pa.BufferReader(body),
             pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=2**22),
             pyarrow.csv.ParseOptions(delimiter=delimiter, ignore_empty_lines=False),
             pyarrow.csv.ConvertOptions(

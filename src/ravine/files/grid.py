@@ -1,8 +1,8 @@
 """From rows of text cells to a typed table."""
 
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from itertools import islice, zip_longest
 from typing import Any
 
@@ -16,21 +16,26 @@ from ravine.core.errors import InputError
 from ravine.files.cells import typed_columns
 from ravine.files.column import Column
 from ravine.files.dates import join_days_and_clocks
-from ravine.files.layout import HEAD_ROWS, Layout, Record, find_layout
+from ravine.files.layout import Layout, Record
 from ravine.files.reading import MISSING, Reading, check_shape, column_names, find_column, option
 from ravine.files.spelling import is_value
 
 BLOCK_ROWS = 20_000
 MAX_FOOTER_ROWS = 20
+_EMPTY = pa.scalar("")
 TOTALS = re.compile(r"((grand )?totals?|sum|summe|mean|average|tổng( cộng)?|trung bình):?", re.I)
 
 
 @dataclass
 class Grid:
-    """Arrow string columns, and the line of the file that each row comes from."""
+    """Arrow string columns, and the line of the file that each row comes from.
+
+    `numbers` are the positions of columns that the file itself holds as numbers.
+    """
 
     columns: list[Any]
     lines: Array
+    numbers: set[int] = field(default_factory=set)
 
     def row(self, index: int) -> list[str]:
         return [column[index].as_py() or "" for column in self.columns]
@@ -39,11 +44,6 @@ class Grid:
         if not rows.all():
             self.columns = [column.filter(rows) for column in self.columns]
             self.lines = self.lines[rows]
-
-
-def table_of(records: list[Record], reading: Reading) -> pd.DataFrame:
-    layout = find_layout(records[: HEAD_ROWS + (reading.header or 0)], reading)
-    return typed_table(gather(records, layout, reading), layout, reading)
 
 
 def gather(records: Iterable[Record], layout: Layout, reading: Reading) -> Grid:
@@ -75,7 +75,7 @@ def assembled(columns: list[Column], values: list[Any]) -> pd.DataFrame:
 def named_columns(grid: Grid, layout: Layout, reading: Reading) -> dict[int, Column]:
     """The rows of data, as columns by position. Those with no name and no value are left out."""
     grid.columns = [pc.utf8_trim_whitespace(column) for column in grid.columns]
-    grid.keep(_cells_filled(grid) > 0)
+    grid.keep(_widths(grid) > 0)
     _drop_interruptions(grid, layout, reading)
     _drop_footer(grid, reading)
     if not len(grid.lines):
@@ -87,28 +87,36 @@ def named_columns(grid: Grid, layout: Layout, reading: Reading) -> dict[int, Col
         for i, (name, unit, cells) in enumerate(
             zip_longest(layout.names, layout.units, grid.columns)
         )
-        if name or (cells is not None and _is_filled(cells).any())
+        if name or (cells is not None and _filled([cells]).any())
     }
     names = column_names(name for name, _, _ in described.values())
     as_text = {find_column(wanted, names) for wanted in reading.text}
-    absent = [*MISSING, *reading.missing]
+    absent = pa.array([*MISSING, *reading.missing], pa.string())
     return {
-        i: Column(name, without(cells, absent), grid.lines, unit, name in as_text)
+        i: Column(
+            name, without(cells, absent), grid.lines, unit, name in as_text, i in grid.numbers
+        )
         for name, (i, (_, unit, cells)) in zip(names, described.items(), strict=True)
     }
 
 
-def without(cells: Any, absent: Sequence[str]) -> Any:
-    found = pc.is_in(cells, pa.array(absent))
+def without(cells: Any, absent: Any) -> Any:
+    found = pc.is_in(cells, absent)
     return pc.if_else(found, None, cells) if pc.any(found).as_py() else cells
 
 
-def _is_filled(column: Any) -> Array:
-    return pc.binary_length(column).to_numpy() > 0
+def _filled(columns: list[Any]) -> Array:
+    """(columns, rows), by one call for all of them."""
+    cells = pa.chunked_array([chunk for each in columns for chunk in each.chunks], pa.string())
+    return pc.not_equal(cells, _EMPTY).to_numpy().reshape(len(columns), -1)
 
 
-def _cells_filled(grid: Grid) -> Array:
-    return sum(map(_is_filled, grid.columns), np.zeros(len(grid.lines), np.int32))
+def _widths(grid: Grid) -> Array:
+    """For each row, the number of its last filled cell."""
+    widths = np.zeros(len(grid.lines), np.int32)
+    for number, filled in enumerate(_filled(grid.columns) if len(widths) else [], 1):
+        widths[filled] = number
+    return widths
 
 
 def _drop_interruptions(grid: Grid, layout: Layout, reading: Reading) -> None:
@@ -155,15 +163,13 @@ def _drop_footer(grid: Grid, reading: Reading) -> None:
 
 def _check_widths(grid: Grid, layout: Layout, reading: Reading) -> None:
     """A row with too many cells, or too few between blanks, would put values in wrong columns."""
-    widths = np.zeros(len(grid.lines), np.int32)
-    for number, column in enumerate(grid.columns, 1):
-        widths[_is_filled(column)] = number
+    if reading.delimiter is None:  # A workbook's cells cannot slip.
+        return
+    widths = _widths(grid)
     if reading.delimiter == " ":
         expected = len(layout.names) or int(np.median(widths))
         wrong = widths != expected
         wrong[-1] = widths[-1] > expected  # A logger may be stopped in mid-line.
-    elif reading.delimiter is None:  # A workbook's cells cannot slip.
-        return
     else:
         expected = len(layout.names) or layout.width
         wrong = widths > expected

@@ -2,8 +2,10 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +15,7 @@ from ravine.files.reading import MISSING, PLACEHOLDERS, Reading, check_shape, op
 from ravine.files.spelling import CLOCK, DAY, is_unit, is_value
 
 HEAD_ROWS = 500
+HEAD_CELLS = 10_000
 SAMPLE_ROWS = 20
 SAMPLE_COLUMNS = 100
 
@@ -40,9 +43,15 @@ class _Row:
     """A record, with the positions of its values (numbers and dates) and of its words."""
 
     def __init__(self, record: Record, blank: set[str]) -> None:
-        check_shape(1, len(record.cells))
-        self.line, self.cells = record.line, [*map(str.strip, record.cells)]
-        self.text, self._blank = record.text.strip(), blank
+        self.line, self._record, self._blank = record.line, record, blank
+
+    @property
+    def text(self) -> str:
+        return self._record.text.strip()
+
+    @cached_property
+    def cells(self) -> list[str]:
+        return [*map(str.strip, self._record.cells)]
 
     @cached_property
     def filled(self) -> set[int]:
@@ -99,11 +108,23 @@ class _Body:
         return clean and 2 * len(row.values & self.numeric) > len(self.numeric)
 
 
+def head_of(records: Iterable[Record], reading: Reading) -> list[Record]:
+    """The first rows. Fewer do for a wide table, since no title block fills that many cells."""
+    head, n_filled, above = [], 0, reading.header or 0
+    for record in islice(records, HEAD_ROWS + above):
+        head.append(record)
+        n_filled += len(record.cells) - record.cells.count("")
+        if n_filled > HEAD_CELLS and len(head) >= above + 3 * SAMPLE_ROWS:
+            break
+    return head
+
+
 def find_layout(head: list[Record], reading: Reading) -> Layout:
     blank = {*MISSING, *PLACEHOLDERS, *reading.missing}
     rows = [_Row(record, blank) for record in head if "".join(record.cells).strip()]
     if not rows:
         raise InputError("It is empty.")
+    check_shape(1, max(len(record.cells) for record in head))
     layout = _layout(rows, reading)
     if rows[0].line < layout.top_line and reading.header is None:
         reading.notes.append(f"Left out the title above line {layout.top_line}.")
@@ -175,12 +196,10 @@ def _counts_columns(rows: list[_Row]) -> bool:
     """Whether the first row is 0, 1, 2, … above fractions, as pandas heads unnamed columns."""
     top, *rest = rows
     counted = [top.cells[i] for i in sorted(top.filled)]
+    if top.width <= 2 or counted != [*map(str, range(len(counted)))]:
+        return False
     fractions = {i for row in rest for i in row.values if not row.cells[i].lstrip("-").isdigit()}
-    return (
-        top.width > 2
-        and counted == [*map(str, range(len(counted)))]
-        and 2 * len(fractions) > len(top.values)
-    )
+    return 2 * len(fractions) > len(top.values)
 
 
 def _header_candidates(rows: list[_Row], body: _Body, spaced: bool) -> dict[int, list[str]]:

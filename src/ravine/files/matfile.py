@@ -1,19 +1,26 @@
-"""Checking the skeleton of a MAT-file, since SciPy's reader can crash the process on a damaged one.
+"""Reading a MAT-file. Its skeleton is checked first, since damage can crash SciPy's reader.
 
 A file is a run of elements, each a type, a length and data. An array is an element that holds
 others: flags, dimensions, a name, and then whatever its class calls for.
 """
 
+import io
 import math
 import struct
+import tempfile
+import warnings
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
 
-from ravine.core.errors import TooLargeError
+from ravine.core.errors import TooLargeError, import_extra
 
 MAX_BYTES = 2**31
 MAX_DEPTH = 64
 MAX_EMPTY = 2**20
+OBJECTS = "__function_workspace__"
 
 _NUMBERS = {1, 2, 3, 4, 5, 6, 7, 9, 12, 13, 16, 17, 18}
 _ARRAY, _COMPRESSED = 14, 15
@@ -21,6 +28,29 @@ _CELL, _STRUCT, _OBJECT, _TEXT, _SPARSE, _FUNCTION, _OPAQUE = 1, 2, 3, 4, 5, 16,
 _ORDERS = {b"IM": "<", b"MI": ">"}
 
 Element = tuple[int, memoryview]
+
+
+def read_workspace(content: bytes) -> dict[str, Any]:
+    """The variables. OBJECTS is among them if the file holds objects that were not decoded."""
+    from scipy.io import loadmat
+
+    with warnings.catch_warnings(action="ignore"):  # The readers warn of each object they skip.
+        if is_hdf5(content):
+            return _with_objects(content)
+        plain = loadmat(io.BytesIO(check_structure(content)))
+        if OBJECTS in plain:
+            with suppress(Exception):  # mat-io is an extra, and may fail on an unrelated object.
+                return _with_objects(content)
+        return plain
+
+
+def _with_objects(content: bytes) -> dict[str, Any]:
+    matio = import_extra("matio", "matlab")
+    with tempfile.TemporaryDirectory() as folder:  # It takes only a path.
+        (copy := Path(folder, "workspace.mat")).write_bytes(content)
+        return {
+            name: each for name, each in matio.load_from_mat(str(copy)).items() if name != OBJECTS
+        }
 
 
 def is_hdf5(content: bytes) -> bool:

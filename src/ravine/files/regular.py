@@ -6,6 +6,8 @@ Whatever is in doubt gives None, and the cell-by-cell reader then reads it or na
 import io
 import warnings
 from dataclasses import replace
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -16,15 +18,15 @@ import pyarrow.compute as pc
 
 from ravine.core.errors import InputError
 from ravine.files.cells import EITHER, to_numbers, typed_columns
-from ravine.files.column import Column, all_match
+from ravine.files.column import Column, all_match, matches
 from ravine.files.delimited import split_text
 from ravine.files.grid import MAX_FOOTER_ROWS, TOTALS, assembled, named_columns, without
-from ravine.files.layout import HEAD_ROWS
 from ravine.files.reading import MAX_CELLS, MISSING, Reading
 from ravine.files.spelling import ANY_NUMBER
 
 MIN_BYTES = 2**18
-MAX_HEAD_BYTES = 2**22
+MAX_LINE_BYTES = 2**17
+HEAD_LINES = 100  # A longer title leaves words among the numbers, which ends the short cut.
 _NOT_TEXT = f"{ANY_NUMBER}|(?i:true|false)"
 _PLAIN = r"[-+]?(?:\d+[MARK]?\d*|[MARK]\d+)(?:[eE][-+]?\d+)?"
 
@@ -33,12 +35,8 @@ def read_regular(source: Path | bytes, size: int, reading: Reading) -> pd.DataFr
     if size < MIN_BYTES or reading.encoding or reading.missing:
         return None
     with io.BytesIO(source) if isinstance(source, bytes) else source.open("rb") as file:
-        lines = file.read(MIN_BYTES).splitlines(keepends=True)
-        if len(lines) <= HEAD_ROWS:
-            file.seek(0)
-            lines = file.read(MAX_HEAD_BYTES).splitlines(keepends=True)
-    head = b"".join(lines[:HEAD_ROWS])
-    if len(lines) <= HEAD_ROWS or b"\0" in head:
+        head = b"".join(islice(iter(partial(file.readline, MAX_LINE_BYTES), b""), HEAD_LINES))
+    if head.count(b"\n") < HEAD_LINES or b"\0" in head:
         return None
     trial = replace(reading, notes=[])
     try:
@@ -54,10 +52,11 @@ def _read(source: Path | bytes, heads: float, head: bytes, reading: Reading) -> 
     grid, layout = split_text(head, reading)
     notes, width = list(reading.notes), len(grid.columns)
     columns = named_columns(grid, layout, reading)
-    commas = any(_is_plain(c, ",") and not _is_plain(c, ".") for c in columns.values())
-    mark = reading.decimal or ("," if commas else ".")
-    plain = {i: column for i, column in columns.items() if _is_plain(column, mark)}
-    if not plain or reading.notes != notes or heads * HEAD_ROWS * width > MAX_CELLS:
+    mark, plain = reading.decimal or ".", _plain(columns, reading.decimal or ".")
+    undecided = not reading.decimal and len(plain) < len(columns)
+    if undecided and (commas := _plain(columns, ",")).keys() - plain.keys():
+        mark, plain = ",", commas
+    if not plain or reading.notes != notes or heads * HEAD_LINES * width > MAX_CELLS:
         return None
     width = max(width, max(columns) + 1)
     others = {i: column for i, column in columns.items() if i not in plain}
@@ -65,35 +64,55 @@ def _read(source: Path | bytes, heads: float, head: bytes, reading: Reading) -> 
     as_text = [i for i, column in others.items() if all_match(column.cells, _NOT_TEXT)]
     # Skipping blanks costs a quarter more, and numbers alone do not need it.
     padded = reading.delimiter != " " and (bool(others) or f"{reading.delimiter} ".encode() in head)
+    # pandas is a quarter slower throughout if it is told to skip rows.
+    below_header = layout.first_line == 2 and len(layout.names) == width
     parsed = _parsed(
         source,
         sep=r"\s+" if reading.delimiter == " " else reading.delimiter,
         names=range(width),
-        skiprows=layout.first_line - 1,
+        header=0 if below_header else None,
+        skiprows=None if below_header else layout.first_line - 1 or None,
         skipinitialspace=padded,
         dtype=dict.fromkeys(as_text, "string[pyarrow]") or None,
         decimal=mark,
     )
-    if not _is_sound(parsed, columns, plain, mark, reading):
+    if parsed.index.dtype.kind != "i":
+        return None  # pandas makes an index of the cells that a row has too many.
+    found = dict(parsed.items())
+    if not _is_sound(found, columns, plain, mark, reading):
         return None
     for i, column in others.items():
-        if pd.api.types.infer_dtype(parsed[i]) != "string":
+        if pd.api.types.infer_dtype(found[i]) != "string":
             return None
-        cells = pa.table({"": parsed[i]})[0]
+        cells = pa.table({"": found[i]})[0].cast(pa.string())
         trimmed = pc.utf8_trim_whitespace(cells)
-        column.cells = cells if trimmed.equals(cells) else without(trimmed, MISSING)
+        column.cells = cells if trimmed.equals(cells) else without(trimmed, pa.array(MISSING))
         column.lines = np.broadcast_to(0, len(parsed))  # No error from here is shown.
         if any(TOTALS.fullmatch(c or "") for c in column.cells[-MAX_FOOTER_ROWS:].to_pylist()):
             return None
     values = dict(zip(others, typed_columns([*others.values()], reading), strict=True))
     if any(each.dtype.kind in "if" and not np.isnan(each).all() for each in values.values()):
         return None  # Numbers in another spelling, which may bear on the decimal mark.
-    return assembled([*columns.values()], [values.get(i, parsed[i]) for i in columns])
+    return assembled([*columns.values()], [values.get(i, found[i]) for i in columns])
 
 
-def _is_plain(column: Column, mark: str) -> bool:
-    filled = column.cells.null_count < len(column.cells)
-    return filled and not column.as_text and all_match(column.cells, _PLAIN.replace("MARK", mark))
+def _joined(columns: dict[int, Column]) -> Any:
+    """Their cells end to end: a wide table would spend its time on a call for each column."""
+    return pa.chunked_array(
+        [c for each in columns.values() for c in each.cells.chunks], pa.string()
+    )
+
+
+def _plain(columns: dict[int, Column], mark: str) -> dict[int, Column]:
+    """Those that hold numbers, and only in the spelling that pandas reads."""
+    fitting = matches(_joined(columns), _PLAIN.replace("MARK", mark)).fill_null(True).to_numpy()
+    return {
+        i: column
+        for (i, column), fits in zip(
+            columns.items(), fitting.reshape(len(columns), -1).all(axis=1), strict=True
+        )
+        if fits and not column.as_text and column.cells.null_count < len(column.cells)
+    }
 
 
 def _parsed(source: Path | bytes, **layout: Any) -> pd.DataFrame:
@@ -101,7 +120,6 @@ def _parsed(source: Path | bytes, **layout: Any) -> pd.DataFrame:
         warnings.simplefilter("ignore", pd.errors.DtypeWarning)
         return pd.read_csv(
             io.BytesIO(source) if isinstance(source, bytes) else source.absolute(),
-            header=None,
             na_values=MISSING,
             keep_default_na=False,
             compression=None,
@@ -110,27 +128,27 @@ def _parsed(source: Path | bytes, **layout: Any) -> pd.DataFrame:
 
 
 def _is_sound(
-    parsed: pd.DataFrame,
+    found: dict[int, pd.Series],
     columns: dict[int, Column],
     plain: dict[int, Column],
     mark: str,
     reading: Reading,
 ) -> bool:
     """Whether the cell-by-cell reader would find the same numbers in the same rows."""
-    if parsed.index.dtype.kind != "i":
-        return False  # pandas makes an index of the cells that a row has too many.
-    if any(parsed[i].dtype.kind not in "if" for i in plain):
+    if any(found[i].dtype.kind not in "if" for i in plain):
         return False
-    for i, column in plain.items():
-        expected, found = to_numbers(column.cells, mark), parsed[i].to_numpy()[: len(column.cells)]
-        if len(found) < len(expected) or not np.allclose(found, expected, 1e-14, 0, equal_nan=True):
-            return False
-    fractions = any(parsed[i].dtype.kind == "f" for i in plain)
+    numbers, head = [found[i].to_numpy() for i in plain], _joined(plain)
+    expected = to_numbers(head, mark)
+    first = np.concatenate([each[: len(expected) // len(plain)] for each in numbers])
+    if len(first) < len(expected) or not np.allclose(first, expected, 1e-14, 0, equal_nan=True):
+        return False
+    fractions = any(each.dtype.kind == "f" for each in numbers)
     usual = reading.decimal or (mark == ",") == (reading.delimiter == ";")
-    if fractions and not usual and all(all_match(c.cells, EITHER) for c in plain.values()):
+    if fractions and not usual and all_match(head, EITHER):
         return False
-    if any(parsed[i].notna().any() for i in parsed if i not in columns):
+    if any(each.notna().any() for i, each in found.items() if i not in columns):
         return False
-    if reading.delimiter == " " and parsed[max(columns)].hasnans:
+    if reading.delimiter == " " and found[max(columns)].hasnans:
         return False  # A short row.
-    return not (parsed[min(plain)].hasnans and parsed[[*plain]].isna().all(axis=1).any())
+    gaps = np.flatnonzero(np.isnan(numbers[0]))
+    return not np.all([np.isnan(each[gaps]) for each in numbers], axis=0).any()

@@ -46,6 +46,7 @@ _SYMBOL = (
 _FACTOR = rf"(?:{_SYMBOL})(?:\^?-?[1-4]|[²³])?"
 UNIT = rf"(?:1/)?{_FACTOR}(?:[/*·. ]\(?{_FACTOR}\)?)*"
 
+_plain = re.compile(r"-?\d+(?:[.,]\d+)?")  # Most cells, and much sooner.
 _value = re.compile(
     rf"[-−(]?[$€£]?{ANY_NUMBER}[-)]?(?: ?{UNIT})?|{MOMENT}|\d+:\d\d[\d:.,]*( ?\w\w)?"
     r"|－?\d+．\d+|#(?:DIV/0!|VALUE!|REF!|NUM!|NAME\?)"  # These stand where a number should.
@@ -55,7 +56,9 @@ _unit = re.compile(rf"{UNIT}|\[.*\]|\(.*\)|[-1]|(?i:[ymdhs]+(?:[-/.: ][ymdhs]+)+
 
 def is_value(cell: str) -> bool:
     """Whether a cell is a number, a date or a time, rather than a word."""
-    return len(cell) < 80 and bool(_value.fullmatch(" ".join(cell.split())))
+    return len(cell) < 80 and bool(
+        _plain.fullmatch(cell) or _value.fullmatch(" ".join(cell.split()))
+    )
 
 
 def is_unit(cell: str) -> bool:

@@ -1,6 +1,5 @@
 """`load` and `save`: MAT-files, and the source files that genFunction writes."""
 
-import io
 import re
 import warnings
 from importlib.util import find_spec
@@ -12,7 +11,7 @@ import numpy as np
 
 from ravine.core.atomic import PathLike, replacing
 from ravine.core.errors import InputError, TooLargeError, import_extra
-from ravine.files.matfile import MAX_BYTES, MAX_DEPTH, check_structure, is_hdf5
+from ravine.files.matfile import MAX_BYTES, MAX_DEPTH, is_hdf5, read_workspace
 from ravine.matlab import generated
 from ravine.matlab.net import Net
 from ravine.matlab.stored import ESSENTIAL, fields_of, net_from
@@ -54,7 +53,7 @@ def load(path: PathLike) -> dict[str, Any]:
         with np.errstate(all="ignore"):
             if is_source:
                 return generated.parse(content.decode("utf-8-sig", errors="replace"))
-            return _variables(file, content)
+            return _variables(read_workspace(content))
     except (TooLargeError, _NeedsExtraError):
         raise
     except Exception as error:  # Damage surfaces as almost any error of the readers.
@@ -63,16 +62,7 @@ def load(path: PathLike) -> dict[str, Any]:
         raise InputError(f"{path} is damaged or not a MAT-file: {error}") from error
 
 
-def _variables(file: Path, content: bytes) -> dict[str, Any]:
-    from scipy.io import loadmat
-
-    with warnings.catch_warnings(action="ignore"):  # The readers warn of each object they skip.
-        if is_hdf5(content):
-            found = import_extra("matio", "matlab").load_from_mat(str(file))
-        else:
-            found = loadmat(io.BytesIO(check_structure(content)))
-            if "__function_workspace__" in found and find_spec("matio"):
-                found = _with_objects(file, found)
+def _variables(found: dict[str, Any]) -> dict[str, Any]:
     variables = {}
     for name, value in found.items():
         if not name.startswith("__") and name != "None":
@@ -80,14 +70,6 @@ def _variables(file: Path, content: bytes) -> dict[str, Any]:
             one_number = type(value) is np.ndarray and value.size == 1 and value.dtype != object
             variables[name] = value.item() if one_number else value
     return variables
-
-
-def _with_objects(file: Path, plain: dict[str, Any]) -> dict[str, Any]:
-    """Only mat-io reads MATLAB's newer objects. One that it fails on may well be unrelated."""
-    try:
-        return dict(import_extra("matio", "matlab").load_from_mat(str(file)))
-    except Exception:
-        return plain
 
 
 def _converted(value: Any, depth: int) -> Any:
