@@ -8,6 +8,7 @@ from ravine import fuzzy
 from ravine.core.arrays import Array
 from ravine.demos import Demo
 from ravine.report.canvas import Picture
+from ravine.report.fuzzy import relation_picture
 
 HEAT, VALVE = np.arange(0, 101, 10), np.arange(0, 101, 20)
 PAIRS, NOISE = 60, 0.03
@@ -45,8 +46,6 @@ def run() -> Demo:
     errors = {name: np.sqrt(np.mean((given - wanted) ** 2)) for name, given in answers.items()}
 
     def draw() -> Iterator[Picture]:
-        from ravine.report.fuzzy import relation_picture
-
         labels = [f"{heat} °C" for heat in HEAT], [f"{valve}% open" for valve in VALVE]
         yield relation_picture(truth, *labels, "The true relation")
         yield relation_picture(learned.relation, *labels, "What the network learned")

@@ -4,12 +4,12 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ravine.core.arrays import Array
 from ravine.core.columns import as_frame
 from ravine.core.errors import unknown
+from ravine.estimators.seeds import seed_of
 from ravine.maps.som import EPOCHS, FINAL_RADIUS, SOM
 
 OUTPUTS = {"distances": SOM.distances, "position": SOM.locate, "weights": SOM.quantise}
@@ -56,11 +56,9 @@ class SOMTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         output, time_limit, seed = map(settings.pop, ["output", "time_limit", "random_state"])
         if output not in OUTPUTS:
             raise unknown("output", output, OUTPUTS)
-        if isinstance(seed, np.random.RandomState) or seed is None:
-            seed = check_random_state(seed).randint(2**31)
         rows = validate_data(self, X, dtype=np.float64)
         table = as_frame(X) if hasattr(self, "feature_names_in_") else rows
-        self.model_ = SOM(**settings, seed=seed).fit(table, time_limit=time_limit)
+        self.model_ = SOM(**settings, seed=seed_of(seed)).fit(table, time_limit=time_limit)
         self.weights_, self.n_iter_ = self.model_.weights_, self.model_.report_.iterations
         self._n_features_out = OUTPUTS[output](self.model_, rows[:1]).shape[1]
         return self

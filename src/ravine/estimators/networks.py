@@ -5,13 +5,13 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ravine.api.fitting import fit_network
 from ravine.core.arrays import Array
 from ravine.core.columns import as_frame
+from ravine.estimators.seeds import seed_of
 
 
 class _Net(BaseEstimator):
@@ -40,14 +40,11 @@ class _Net(BaseEstimator):
         )  # fmt: skip
         if not several:
             check_classification_targets(targets)
-        seed = self.random_state
-        if isinstance(seed, np.random.RandomState) or seed is None:
-            seed = check_random_state(seed).randint(2**31)
         shape = {"hidden": self.hidden, "activation": self.activation, "skip": self.skip}
         model = fit_network(
             self._table(X), y if several and hasattr(y, "iloc") else targets, goal=self.goal,
-            task=task, sample_weight=sample_weight, seed=seed, time_limit=self.time_limit,
-            **({"start": start} if start else shape),
+            task=task, sample_weight=sample_weight, seed=seed_of(self.random_state),
+            time_limit=self.time_limit, **({"start": start} if start else shape),
         )  # fmt: skip
         self.model_, self.report_, self.n_iter_ = model, model.report, model.report.iterations
         return model

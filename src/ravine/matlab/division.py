@@ -69,7 +69,8 @@ def divideind(Q: int, trainInd: Any = (), valInd: Any = (), testInd: Any = ()) -
 
 def dividetrain(Q: int) -> Division:
     """Every sample trains."""
-    return divideblock(Q, 1, 0, 0)
+    numbers = np.arange(1, _count(Q) + 1)
+    return numbers, numbers[:0], numbers[:0]
 
 
 DIVIDERS: dict[str, Callable[..., Division]] = {

@@ -1,7 +1,7 @@
 """MATLAB's network object: its fields, and what assigning one of them changes."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -228,13 +228,16 @@ class Net(Fixed):
 
         return sim(self, *arguments, **named)
 
-    def links(self, layer: int | None = None) -> Iterator[Link]:
+    def links(self, layer: int | None = None) -> list[Link]:
         """In the order of `getwb`: layer by layer, the bias, then IW, then LW."""
-        for i in range(self.numLayers) if layer is None else [layer]:
-            if self.biasConnect[i]:
-                yield Link("b", i)
-            for kind, connected in (("IW", self.inputConnect), ("LW", self.layerConnect)):
-                yield from (Link(kind, i, j) for j, on in enumerate(connected[i].tolist()) if on)
+        connected = self.biasConnect[:, None], self.inputConnect, self.layerConnect
+        return [
+            Link(kind, i, j)
+            for i in (range(self.numLayers) if layer is None else [layer])
+            for kind, rows in zip(("b", "IW", "LW"), connected, strict=True)
+            for j, on in enumerate(rows[i].tolist())
+            if on
+        ]
 
     def connections(self, kind: str) -> Array:
         return {"b": self.biasConnect, "IW": self.inputConnect, "LW": self.layerConnect}[kind]

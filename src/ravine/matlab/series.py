@@ -114,9 +114,8 @@ def _states(net: Net, Xi: Any, Ai: Any) -> tuple[list[Array], list[Array]]:
         raise InputError("Ravine cannot convert delay states after removedelay. Use preparets.")
     given = [len(Signals.of(each, "The states").values) for each in (Xi, Ai) if not is_empty(each)]
     sizes, n_series = [port.size for port in net.inputs], max(given, default=1)
-    return delay_states(Xi, "Xi", sizes, net.numInputDelays, n_series), layer_states(
-        net, Ai, n_series
-    )
+    inputs = delay_states(Xi, "Xi", sizes, net.numInputDelays, n_series)
+    return inputs, layer_states(net, Ai, n_series)
 
 
 def closeloop(net: Net, Xi: Any = None, Ai: Any = None) -> Any:

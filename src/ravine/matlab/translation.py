@@ -28,7 +28,9 @@ class Graph:
         self.net = settle(net)
         if not net.output_layers:
             raise InputError("The network has no output. Set outputConnect.")
-        self.taps = list(dict.fromkeys(self._taps_of([k for k in net.links() if k.kind == "IW"])))
+        self._into = [net.links(layer) for layer in range(net.numLayers)]
+        from_inputs = [link for links in self._into for link in links if link.kind == "IW"]
+        self.taps = list(dict.fromkeys(self._taps_of(from_inputs)))
         sizes = [port.processedSize for port in net.inputs]
         ends = list(accumulate((sizes[j] for j, _ in self.taps), initial=0))
         self._columns = {tap: range(ends[k], ends[k + 1]) for k, tap in enumerate(self.taps)}
@@ -65,7 +67,7 @@ class Graph:
             raise InputError("The network has a loop with no delay in it.") from None
 
     def _links(self, layer: int, kind: str) -> list[Link]:
-        return [link for link in self.net.links(layer) if link.kind == kind]
+        return [link for link in self._into[layer] if link.kind == kind]
 
     def _sources(self, links: list[Link]) -> list[int]:
         """The nodes that the columns of these matrices read, in order."""
@@ -86,7 +88,7 @@ class Graph:
     def _net_input(self, index: int) -> int:
         net, wiring, layer = self.net, self._wiring, self.net.layers[index]
         operation = look_up("net input function", layer.netInputFcn, NET_INPUTS)
-        links = [k for k in net.links(index) if k.kind != "b" and net.weight(k).size]
+        links = [k for k in self._into[index] if k.kind != "b" and net.weight(k).size]
         bias = self._links(index, "b")
         kinds = {net.described(link).weightFcn for link in links}
         competes = layer.transferFcn == "compet" and len(links) == 1 and not bias

@@ -42,7 +42,7 @@ _STARTS = {
 
 
 def _drawn(net: Net, index: int) -> dict[Link, Array]:
-    layer, links = net.layers[index], list(net.links(index))
+    layer, links = net.layers[index], net.links(index)
     widths = {link: net.shape(link)[1] for link in links if link.kind != "b"}
     check_memory(32.0 * layer.size * sum(widths.values()), f"Layer {index + 1}", "Use fewer units.")
     links.sort(key=lambda link: link.kind == "b")
@@ -77,7 +77,7 @@ def settle(net: Net) -> Net:
     if not all(each.size for each in (*check_net(net).inputs, *net.layers)):
         raise InputError("The network has no sizes yet. Call train or configure first.")
     for index in range(net.numLayers):
-        fitting, links = {}, list(net.links(index))
+        fitting, links = {}, net.links(index)
         for link in links:
             given, shape = as_array(net.weight(link), str(link)), net.shape(link)
             is_vector = 1 in shape and (given.ndim < 2 or link.kind == "b")

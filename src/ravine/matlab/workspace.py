@@ -183,6 +183,8 @@ def save(path: PathLike, net: Net | dict[str, Any] | None = None, **variables: A
     for name in variables:
         if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,62}", str(name)):
             raise InputError(f"{name!r} is not a name that MATLAB allows for a variable.")
+        if isinstance(variables[name], Unread):
+            raise InputError(f"{name} is a MATLAB object that was not read. Leave it out to save.")
     if not variables:
         raise InputError("There is nothing to save. Call save(path, net=net).")
     stored = _storable(variables)

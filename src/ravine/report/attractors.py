@@ -11,6 +11,7 @@ from ravine.attractors import (
     BinarySolution,
     BoltzmannMachine,
     Converter,
+    Parameters,
     Recall,
     Route,
     Tour,
@@ -20,7 +21,6 @@ from ravine.core.arrays import Array
 from ravine.report import common
 from ravine.report.canvas import BASELINE, MEASURED, MODEL, Picture, new_figure, thinned
 
-MAX_SIDE = 512
 MAX_CURVES = 30
 MAX_NUMBERED = 40
 MAX_ARCS = 3000
@@ -33,6 +33,12 @@ def pictures(result: Any) -> Iterator[Picture]:
     elif isinstance(result, Route) and result.costs is not None:
         angles = np.linspace(0, 2 * np.pi, len(result.costs), endpoint=False)
         yield route(result, np.column_stack([np.sin(angles), np.cos(angles)]))
+    elif isinstance(result, Tour):
+        yield _stops("The tour", "city", result.order, result.network_order)
+    elif isinstance(result, Route):
+        yield _stops("The route", "node", result.path, result.network_path)
+    elif isinstance(result, Parameters):
+        yield _parameters(result)
     elif isinstance(result, Trajectory):
         yield _trajectory(result)
     elif isinstance(result, Converter):
@@ -51,28 +57,15 @@ def pictures(result: Any) -> Iterator[Picture]:
 def _memory(model: Any) -> Iterator[Picture]:
     if len(getattr(model, "patterns_", ())):
         caption = "One a row; red is on."
-        yield _matrix(model.patterns_, "Stored patterns", caption, "unit", "pattern")
+        yield common.signed_matrix(model.patterns_, "Stored patterns", caption, "unit", "pattern")
     for name in ("weights_", "weights", "coupling"):
         if hasattr(model, name):
             caption = "Red is positive, and blue negative."
             title = name.strip("_").title()
-            yield _matrix(getattr(model, name), title, caption, "from unit", "to unit")
+            yield common.signed_matrix(getattr(model, name), title, caption, "from unit", "to unit")
     if isinstance(model, BoltzmannMachine) and model.report_ is not None:
         caption = "How far the machine's free statistics are from those of the rows."
         yield common.training_curve(model.report_.history, "gap of the means", caption)
-
-
-def _matrix(values: Array, title: str, caption: str, xlabel: str, ylabel: str) -> Picture:
-    shown = values[:MAX_SIDE, :MAX_SIDE]
-    if shown.size < values.size:
-        caption += f" At most {MAX_SIDE} rows and columns are shown."
-    figure, (axes,) = new_figure(height=3.6)
-    most = np.abs(shown).max() or 1
-    image = axes.imshow(shown, "RdBu_r", vmin=-most, vmax=most, aspect="auto", interpolation="none")
-    figure.colorbar(image, ax=axes)
-    axes.locator_params(integer=True, min_n_ticks=1)
-    axes.set(xlabel=xlabel, ylabel=ylabel)
-    return Picture(title, caption, figure)
 
 
 def _sorted(values: Array, title: str, item: str, ylabel: str, caption: str) -> Picture:
@@ -82,6 +75,28 @@ def _sorted(values: Array, title: str, item: str, ylabel: str, caption: str) -> 
     axes.locator_params(axis="x", integer=True)
     axes.set(xlabel=f"{item}, lowest first", ylabel=ylabel)
     return Picture(title, caption, figure)
+
+
+def _stops(title: str, item: str, final: Array, found: Array | None) -> Picture:
+    """For a tour or a route from a file, which holds no distances to place its stops by."""
+    figure, (axes,) = new_figure()
+    if found is not None and not np.array_equal(final, found):
+        axes.plot(found, ".--", color=BASELINE, label="the network's")
+    axes.plot(final, "o-", color=MODEL, label="final")
+    axes.locator_params(integer=True)
+    axes.set(xlabel="stop", ylabel=item)
+    common.legend_above(axes)
+    return Picture(title, f"The {item} at each stop.", figure)
+
+
+def _parameters(found: Parameters) -> Picture:
+    figure, (axes,) = new_figure(height=2.8)
+    axes.stem(found.x, basefmt=" ", label="final")
+    axes.plot(found.network_x, "x", color=BASELINE, label="the network's")
+    axes.locator_params(axis="x", integer=True)
+    axes.set(xlabel="parameter", ylabel="value")
+    common.legend_above(axes)
+    return Picture("Parameters", "Where the network settled, and the final values.", figure)
 
 
 def _trajectory(run: Trajectory) -> Picture:

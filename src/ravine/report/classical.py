@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ravine.classical import OnlineNetwork
 from ravine.classical.adaline import Adaline
 from ravine.classical.bases import WaveNetwork
 from ravine.classical.dynamic import DynamicNetwork
@@ -17,7 +18,6 @@ from ravine.report import common
 from ravine.report.canvas import (
     BASELINE,
     MAX_PANELS,
-    MEASURED,
     MODEL,
     Picture,
     new_figure,
@@ -35,6 +35,8 @@ def pictures(result: Any) -> Iterator[Picture]:
         yield from _feed_forward(result)
     elif isinstance(result, Adaline) and result.errors_ is not None:
         yield from _adaline(result)
+    elif isinstance(result, Adaline | OnlineNetwork):
+        yield from common.network_weights(result.blueprint().members[0])
     elif isinstance(result, Learning):
         yield from _learning(result)
     elif isinstance(result, DynamicNetwork):
@@ -42,11 +44,13 @@ def pictures(result: Any) -> Iterator[Picture]:
 
 
 def _feed_forward(model: FeedForward) -> Iterator[Picture]:
-    if model.lesson is not None:
+    if model.lesson is None:
+        yield from common.network_weights(model.network)
+    else:
         rows = thinned(len(model.lesson.x))
         x, y = model.lesson.x[rows], model.lesson.y[rows]
-        answers, labels = model.network(x), [*map(model.outputs.label, model.outputs.names)]
-        measured = [] if model.inputs.categories else [*map(model.inputs.label, model.inputs.names)]
+        answers, labels = model.network(x), common.labels_of(model.outputs)
+        measured = [] if model.inputs.categories else common.labels_of(model.inputs)
         if model.classes is not None:
             if len(measured) == 2:
                 yield decision_regions(
@@ -72,24 +76,13 @@ def _feed_forward(model: FeedForward) -> Iterator[Picture]:
 
 def _curves(model: FeedForward, x: Array, y: Array, name: str, labels: list[str]) -> Picture:
     grid = np.linspace(x.min(), x.max(), 1500)
-    answers, caption = (
-        model.network(grid[:, None]),
-        "The dots are the rows, and the line is the model.",
-    )
-    figure, strips = new_figure(min(len(labels), common.MAX_STRIPS), sharex=True)
-    for i, axes in enumerate(strips):
-        axes.plot(x, y[:, i], ".", color=MEASURED, alpha=0.5, mew=0)
-        axes.plot(grid, answers[:, i], color=MODEL)
-        axes.set_ylabel(plain(labels[i]))
-    strips[-1].set_xlabel(plain(name))
+    picture = common.fitted_curve(x, y, grid, model.network(grid[:, None]), None, labels, name)
+    picture.title = "The fit"
     if isinstance(model, RBFNetwork):
-        centres, edge = (
-            model.centres[thinned(len(model.centres)), 0],
-            strips[-1].get_xaxis_transform(),
-        )
-        strips[-1].plot(centres, np.full(len(centres), 0.02), "|", color=BASELINE, transform=edge)
-        caption += " The ticks are the centres."
-    return Picture("The fit", caption, figure)
+        for axes in picture.figure.axes:
+            common.draw_ticks(axes, model.centres[thinned(len(model.centres)), 0], color=BASELINE)
+        picture.caption += " The ticks are the centres."
+    return picture
 
 
 def decision_regions(
@@ -142,7 +135,7 @@ def _learning(result: Learning) -> Iterator[Picture]:
 
 
 def _dynamic(model: DynamicNetwork) -> Iterator[Picture]:
-    labels, circuit = [*map(model.outputs.label, model.outputs.names)], model.circuit()
+    labels, circuit = common.labels_of(model.outputs), model.circuit()
     if model.record is not None:
         u, y = model.record
         time = np.arange(len(u)) * model.dt

@@ -4,12 +4,13 @@ Values are (rows, outputs) arrays, or flat for one output. `labels` name the out
 `Columns.label` gives them. A band is (low, high), shaped like the values.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence, Sized
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ravine.core.arrays import Array
+from ravine.core.columns import Columns
 from ravine.report.canvas import (
     BAND,
     BASELINE,
@@ -23,10 +24,14 @@ from ravine.report.canvas import (
     thinned,
 )
 
+if TYPE_CHECKING:
+    from ravine.network.graph import Network
+
 Band = tuple[Array, Array]
 TRACE = "#4a9be8"
 MAX_STRIPS = 6
 MAX_BARS = 30
+MAX_SIDE = 512
 MAX_SWEPT_OUTPUTS = 3
 
 
@@ -34,13 +39,22 @@ def _by_output(values: Array) -> Array:
     return np.reshape(values, (len(values), -1)).T
 
 
-def _shown(shown: int, labels: Sequence[str]) -> str:
+def _shown(shown: int, labels: Sized) -> str:
     return f" The first {shown} of {len(labels)} are shown." if shown < len(labels) else ""
 
 
 def _dots(axes: Any, x: Array, y: Array, colour: str = MODEL, **options: Any) -> None:
     size, alpha = (4.5, 0.75) if len(x) < 300 else (2.5, 0.45)
     axes.plot(x, y, "o", color=colour, markersize=size, alpha=alpha, mew=0, **options)
+
+
+def draw_ticks(axes: Any, x: Array, **options: Any) -> None:
+    """A mark on the lower edge for each x."""
+    axes.plot(x, np.full(len(x), 0.02), "|", transform=axes.get_xaxis_transform(), **options)
+
+
+def labels_of(columns: Columns) -> list[str]:
+    return [columns.label(name) for name in columns.names]
 
 
 def legend_above(axes: Any) -> None:
@@ -216,12 +230,45 @@ def confusion(actual: Array, chosen: Array, classes: Sequence[object]) -> Pictur
     return Picture("Confusion", caption, figure)
 
 
+def signed_matrix(values: Array, title: str, caption: str, xlabel: str, ylabel: str) -> Picture:
+    figure, (axes,) = new_figure(height=3.6)
+    _draw_signed(axes, values)
+    axes.set(xlabel=xlabel, ylabel=ylabel)
+    if max(values.shape) > MAX_SIDE:
+        caption += f" At most {MAX_SIDE} rows and columns are shown."
+    return Picture(title, caption, figure)
+
+
+def _draw_signed(axes: Any, values: Array) -> None:
+    shown = values[:MAX_SIDE, :MAX_SIDE]
+    most = np.abs(shown).max() or 1
+    image = axes.imshow(shown, "RdBu_r", vmin=-most, vmax=most, aspect="auto", interpolation="none")
+    axes.figure.colorbar(image, ax=axes)
+    axes.locator_params(integer=True, min_n_ticks=1)
+
+
+def network_weights(network: "Network") -> Iterator[Picture]:
+    """What can be shown of a network without any rows. Nothing if it has no weights."""
+    layers = [each for each in map(network.matrix, range(len(network.nodes))) if each.size]
+    if not layers:
+        return
+    figure, panels = new_panels(len(layers))
+    for axes, weights in zip(panels, layers, strict=False):
+        _draw_signed(axes, weights)
+        axes.set(xlabel="weight", ylabel="unit")
+    caption = (
+        "A panel for each layer, from the inputs on, and a row for each unit. Red is positive, "
+        "and blue negative. A bias is the last weight of its row."
+    )
+    yield Picture("Weights", caption + _shown(len(panels), layers), figure)
+
+
 def _some_rows(x: Array) -> Array:
     return x[np.random.default_rng(0).permutation(len(x))[:300]]
 
 
 def input_effects(
-    predict: Callable[[Array], Array], x: Array, inputs: Any, outputs: Sequence[str]
+    predict: Callable[[Array], Array], x: Array, inputs: Columns, outputs: Sequence[str]
 ) -> list[Picture]:
     """Input relevance and partial dependence.
 
@@ -239,11 +286,11 @@ def input_effects(
     return [*input_relevance(inputs, relevance), *dependence]
 
 
-def input_relevance(inputs: Any, shares: Array) -> Iterator[Picture]:
+def input_relevance(inputs: Columns, shares: Array) -> Iterator[Picture]:
     """Nothing if there is only one input."""
     if len(shares) > 1:
         yield ranked_bars(
-            [inputs.label(name) for name in inputs.names],
+            labels_of(inputs),
             shares,
             title="Input relevance",
             caption="How far the prediction moves when one input is shuffled between rows.",
@@ -254,7 +301,7 @@ def input_relevance(inputs: Any, shares: Array) -> Iterator[Picture]:
 def partial_dependence(
     predict: Callable[[Array], Array],
     x: Array,
-    inputs: Any,
+    inputs: Columns,
     outputs: Sequence[str],
     relevance: Array,
 ) -> Iterator[Picture]:
@@ -300,5 +347,4 @@ def _draw_dependence(
     else:
         axes.fill_between(settings[:, 0], low, high, color=BAND, linewidth=0)
         axes.plot(settings[:, 0], values.mean(axis=1), color=MODEL)
-        floor, edge = np.full(len(seen), 0.02), axes.get_xaxis_transform()
-        axes.plot(seen[:, 0], floor, "|", color=MEASURED, alpha=0.3, transform=edge)
+        draw_ticks(axes, seen[:, 0], color=MEASURED, alpha=0.3)

@@ -12,7 +12,7 @@ from ravine.dynamics.plant import Plant
 from ravine.dynamics.records import Records
 from ravine.dynamics.validation import Validation, start_rows
 from ravine.report.canvas import BAND, MEASURED, MODEL, Picture, new_figure, plain, thinned
-from ravine.report.common import MAX_STRIPS, traces
+from ravine.report.common import MAX_STRIPS, labels_of, traces
 
 MAX_RECORDS = 3
 MAX_INPUTS = 3
@@ -32,7 +32,7 @@ def pictures(result: Any) -> Iterator[Picture]:
 
 def simulations(plant: Plant, records: Records, origin: str) -> Iterator[Picture]:
     """The longest records, each with the model, its band and the linear model, then the inputs."""
-    labels = [plant.outputs.label(name) for name in plant.outputs.names]
+    labels = labels_of(plant.outputs)
     for i in sorted(np.argsort([-len(y) for y in records.y], kind="stable")[:MAX_RECORDS]):
         u, y = records.u[i], records.y[i]
         time, which = np.arange(len(y)) * plant.dt, f": record {i + 1}" * (len(records.y) > 1)

@@ -12,6 +12,7 @@ from ravine.fuzzy.lags import LaggedModel
 from ravine.fuzzy.mappings import RelationMapping, SetMapping
 from ravine.fuzzy.relational import RelationalModel
 from ravine.fuzzy.rules import RuleSystem
+from ravine.fuzzy.set_network import SetNetwork
 from ravine.fuzzy.shapes import Variable
 from ravine.report import common
 from ravine.report.canvas import MEASURED, MODEL, Picture, new_figure, new_panels, plain, thinned
@@ -28,10 +29,14 @@ def pictures(model: Any) -> Iterator[Picture]:
         yield from _of_rules(model)
     elif isinstance(model, IntervalModel) and model.rows is not None:
         yield from _of_band(model, model.rows)
+    elif isinstance(model, IntervalModel):
+        yield from common.network_weights(model.network)
     elif isinstance(model, SetMapping):
         if isinstance(model, RelationMapping):
             matrix = model.matrix
             yield relation_picture(matrix.grades, matrix.labels(0), matrix.labels(1))
+        elif isinstance(model, SetNetwork) and model.fitted is None:
+            yield from common.network_weights(model.network)
         if model.fitted is not None:
             wanted, given = (each.ravel() for each in model.fitted)
             yield common.measured_against_predicted(wanted, given, ["grade"])
@@ -49,17 +54,13 @@ def _of_rules(system: RuleSystem) -> Iterator[Picture]:
         yield relation_picture(table.to_numpy(), premises, list(table.columns))
     else:
         yield _rule_table(system)
-    rows, labels = getattr(system, "rows", None), _labels(system.sides[1])
+    rows, labels = getattr(system, "rows", None), common.labels_of(system.sides[1])
     if len(system.inputs) <= 2:
         yield _surface(system, rows, labels)
     elif rows is not None:
         yield from common.input_effects(lambda x: system.infer(x)[0], rows.x, rows.inputs, labels)
     if rows is not None:
         yield common.measured_against_predicted(rows.y, system.infer(rows.x)[0], labels)
-
-
-def _labels(columns: Any) -> list[str]:
-    return [columns.label(name) for name in columns.names]
 
 
 def _memberships(variables: list[Variable]) -> Picture:
@@ -134,7 +135,7 @@ def _surface(system: RuleSystem, rows: Rows | None, labels: list[str]) -> Pictur
 
 
 def _of_band(model: IntervalModel, rows: Rows) -> Iterator[Picture]:
-    labels = _labels(model.outputs)
+    labels = common.labels_of(model.outputs)
     if rows.x.shape[1] == 1:
         x = np.linspace(rows.x.min(), rows.x.max(), 300)
         figure, panels = new_panels(len(labels), columns=2, height=3.8)
@@ -145,7 +146,7 @@ def _of_band(model: IntervalModel, rows: Rows) -> Iterator[Picture]:
                 axes.fill_between(x, *ends, color=MODEL, alpha=0.1, linewidth=0)
             axes.plot(x, centre, color=MODEL)
             _scatter(axes, rows.x[:, 0], rows.y[:, k])
-            axes.set(xlabel=plain(_labels(model.inputs)[0]), ylabel=plain(labels[k]))
+            axes.set(xlabel=plain(common.labels_of(model.inputs)[0]), ylabel=plain(labels[k]))
         caption = "R(x, y) is 1 on the line, and falls to 0 at the edges of the band."
         yield Picture("The relation as a band", caption, figure)
     low, centre, high = model.edges(rows.x)

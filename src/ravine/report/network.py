@@ -1,4 +1,4 @@
-"""Pictures of a table's committee or classifier."""
+"""Pictures of a table's committee or classifier, and of an imported network."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,6 +9,7 @@ from ravine.core.arrays import Array
 from ravine.core.columns import Columns
 from ravine.core.model import Result
 from ravine.network.committee import Classifier, Committee, Seen, with_complement
+from ravine.network.imported import ImportedNetwork
 from ravine.network.task import Task
 from ravine.network.verdict import shape_of
 from ravine.report import common
@@ -22,6 +23,8 @@ RAVINE_WEIGHTS = 1500
 
 def pictures(result: Result) -> Iterator[Picture]:
     """A model from a file has no rows, so it gets only its relevance and its training curve."""
+    if isinstance(result, ImportedNetwork):
+        yield from common.network_weights(result.network)
     if not isinstance(result, Committee):
         return
     seen = result.seen
@@ -59,13 +62,9 @@ def _remarked(picture: Picture, sentence: str) -> Picture:
     return replace(picture, caption=picture.caption + sentence)
 
 
-def _labels(model: Committee) -> list[str]:
-    return [model.outputs.label(name) for name in model.outputs.names]
-
-
 def _number_errors(model: Committee, encoded: Committee, seen: Seen) -> Iterator[Picture]:
     """`encoded` is the same model, for rows such as those of `seen`."""
-    labels, fitted = _labels(model), encoded.predict(seen.x)
+    labels, fitted = common.labels_of(model.outputs), encoded.predict(seen.x)
     rows, predicted, origin = _judged(seen, fitted)
     if seen.x.shape[1] == 1 and not model.inputs.categories:
         swept, smooth = np.linspace(seen.x.min(), seen.x.max(), 500), replace(encoded, offsets=[])
@@ -118,7 +117,7 @@ def _dependence(
     elif seen.x.shape[1] > 1:  # With one input, the fitted curve has shown it.
         smooth = replace(encoded, offsets=[]).predict  # A sweep would meet offsets only by chance.
         yield from common.partial_dependence(
-            smooth, seen.x, model.inputs, _labels(model), relevance
+            smooth, seen.x, model.inputs, common.labels_of(model.outputs), relevance
         )
 
 

@@ -46,7 +46,7 @@ class Page:
 def report_page(result: Result) -> Page:
     """The verdict, facts and tables of `result.summary()`, then the pictures."""
     summary = result.summary()
-    pictures = _pictures(result)
+    pictures = pictures_of(result)
     html = _templates.get_template("page.html").render(
         title=summary.title,
         summary=summary._repr_html_(),
@@ -56,7 +56,7 @@ def report_page(result: Result) -> Page:
     return Page(summary.title, html, pictures)
 
 
-def _pictures(result: Result) -> list[Picture]:
+def pictures_of(result: Result) -> list[Picture]:
     """Those of `ravine.report.PACKAGE`, where PACKAGE defines the result's class or a base."""
     for cls in type(result).__mro__:
         project, _, inside = cls.__module__.partition(".")
