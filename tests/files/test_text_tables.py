@@ -258,3 +258,28 @@ def test_a_word_typed_in_two_cases_is_one_category_and_a_symbol_is_not(tmp_path)
     assert table["fuel"].tolist() == ["gas"] * 4
     assert table["unit"].tolist() == ["mW", "MW", "MPa", "mPa"]
     assert read_table(path, text=["fuel"])["fuel"].nunique() == 3
+
+
+def test_a_unit_is_not_taken_out_of_another_unit():
+    with pytest.raises(InputError, match="line 22 has '500 mm'"):
+        read("length,n\n" + "5 m,1\n2.5m,2\n" * 10 + "500 mm,3\n")
+    assert read("price,n\n-$5,1\n$ 2.5,2\n")["price"].tolist() == [-5, 2.5]
+
+
+@pytest.mark.parametrize(
+    ("footer", "length"),
+    [
+        ("Average,2,3\nStd dev,1,1\n", 3),
+        ("Min,1,2\nMax,3,5\nMean,2,3\nSigned\n", 3),
+        ("min,1,2\nmax,3,5\nSigned\n", 5),
+    ],
+)
+def test_statistics_are_left_out_only_beside_a_total(footer, length):
+    assert len(read("case,a,b\nx,1,2\ny,3,4\nz,3,5\n" + footer)) == length
+
+
+@pytest.mark.parametrize("length", [3, 80_000])
+def test_an_empty_row_of_a_single_column_is_a_missing_value(length):
+    table = read("y\n" + "1.5\n" * length + "\n2.5\n\n")
+    assert_array_equal(table["y"][-3:], [1.5, np.nan, 2.5])
+    assert read("y\n\n1.5\n\n2.5\n\n3.5\n\n")["y"].tolist() == [1.5, 2.5, 3.5]

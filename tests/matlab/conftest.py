@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from series import trained_on
 
 from ravine import matlab as m
 
@@ -29,6 +30,5 @@ def plant(rng):
 @pytest.fixture
 def narx(plant):
     net = m.narxnet([1, 2], [1, 2], 4)
-    Xs, Xi, Ai, Ts = m.preparets(net, plant[0], {}, plant[1])
     net.trainParam.epochs = 60
-    return m.train(net, Xs, Ts, Xi, Ai)[0]
+    return trained_on(net, *plant)[0]

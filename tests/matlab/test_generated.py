@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from series import run_on
 
 from ravine import InputError
 from ravine import matlab as m
@@ -137,7 +138,7 @@ def test_the_static_form(read):
 def test_the_forms_with_delays(read, rng, text):
     u, y = rng.uniform(0, 4, 12), rng.uniform(20, 60, 12)
     net = m.closeloop(read(text)["loop"])
-    free = m.cell2mat(net(*m.preparets(net, u, {}, y)[:3]))[0]
+    free = run_on(net, u, y)
     for k in range(3, 12):
         y[k] = 40 + 20 * unit(u[[k, k - 3]] / 2 - 1, np.array([0.4, -0.7]) * (y[k - 2] / 20 - 2))
     assert_allclose(free, y[3:])

@@ -1,44 +1,16 @@
 import io
 import json
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from exported import LANGUAGES, run_exported
 from numpy.testing import assert_allclose
+from series import run_on
 
 import ravine
 from ravine import fuzzy
 from ravine import matlab as m
-
-FIS = """[System]
-Name='valve'
-Type='sugeno'
-NumInputs=1
-NumOutputs=1
-NumRules=2
-AndMethod='prod'
-OrMethod='probor'
-ImpMethod='prod'
-AggMethod='sum'
-DefuzzMethod='wtaver'
-[Input1]
-Name='level'
-Range=[0 1]
-NumMFs=2
-MF1='low':'trimf',[-1 0 1]
-MF2='high':'trimf',[0 1 2]
-[Output1]
-Name='flow'
-Range=[0 8]
-NumMFs=2
-MF1='much':'constant',[8]
-MF2='none':'constant',[0]
-[Rules]
-1, 1 (1) : 1
-2, 2 (1) : 1
-"""
 
 
 @pytest.fixture(autouse=True)
@@ -64,8 +36,7 @@ def test_a_closed_loop_starts_from_the_tables_first_outputs(command, narx, plant
         "import", "w.mat", "-o", "m.ravine", "--closed-loop", "--inputs", *"ab", "--outputs", "y"
     )
     log = pd.DataFrame(np.vstack([*map(m.cell2mat, plant)]).T, columns=[*"aby"])
-    closed = m.closeloop(narx)
-    free = m.cell2mat(closed(*m.preparets(closed, plant[0], {}, plant[1])[:3]))[0]
+    free = run_on(m.closeloop(narx), *plant)
     assert_allclose(ravine.load("m.ravine").apply(log).y, [10, 10, *free])
 
 
@@ -85,7 +56,12 @@ def test_exports(language, narx, table, tmp_path):
 
 
 def test_import_of_a_fuzzy_system(command):
-    Path("valve.fis").write_text(FIS)
+    level = fuzzy.Variable(
+        "level", (0, 1), {"low": fuzzy.triangle(-1, 0, 1), "high": fuzzy.triangle(0, 1, 2)}
+    )
+    flow = fuzzy.Variable("flow", (0, 8), {"much": fuzzy.constant(8), "none": fuzzy.constant(0)})
+    rules = ["if level is low then flow is much", "if level is high then flow is none"]
+    fuzzy.write_fis(fuzzy.sugeno(level, flow, rules), "valve.fis")
     assert command("import", "valve.fis", "-o", "m.ravine").status == 0
     assert type(ravine.load("m.ravine")) is type(fuzzy.read_fis("valve.fis"))
     assert_allclose(np.ravel(ravine.load("m.ravine").predict([[0.25]])), [6])

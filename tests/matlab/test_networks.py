@@ -4,6 +4,7 @@ import pickle
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from series import run_on
 
 from ravine import InputError
 from ravine import matlab as m
@@ -132,8 +133,7 @@ def test_narx_by_the_definition(plant):
     free = list(y[0, :3])
     for k in range(3, 150):
         free.append(step(k, free))
-    closed = m.closeloop(net)
-    assert_allclose(m.cell2mat(closed(*m.preparets(closed, u, {}, y)[:3]))[0], free[3:])
+    assert_allclose(run_on(m.closeloop(net), u, y), free[3:])
 
 
 def test_states_carry_over_between_calls_and_loops(narx, plant):
@@ -149,10 +149,9 @@ def test_states_carry_over_between_calls_and_loops(narx, plant):
 
 
 def test_removedelay_answers_one_step_earlier(narx, plant):
-    usual = m.cell2mat(narx(*m.preparets(narx, plant[0], {}, plant[1])[:3]))
     early = m.removedelay(narx)
     Xs, Xi, Ai, Ts = m.preparets(early, plant[0], {}, plant[1])
-    assert_allclose(m.cell2mat(early(Xs, Xi, Ai))[:, :-1], usual)
+    assert_allclose(m.cell2mat(early(Xs, Xi, Ai))[0, :-1], run_on(narx, *plant))
     assert_array_equal(m.cell2mat(Ts)[0], [*m.cell2mat(plant[1])[0, 2:], np.nan])
     with pytest.raises(InputError, match="no delay"):
         m.removedelay(early)

@@ -5,10 +5,12 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.io import loadmat, savemat
 from scipy.io.matlab import MatlabObject
+from series import run_on, trained_on
 
 from ravine import InputError
 from ravine import matlab as m
 from ravine.matlab import workspace
+from ravine.matlab.workspace import Unread
 
 X = np.array([[0.0, 5, 10], [7, 7, 7], [1, 2, 4]])
 EMPTY = np.empty((1, 0))
@@ -153,12 +155,16 @@ def test_a_saved_workspace_replays(path, table):
 def test_feedback_survives_saving(path, narx, plant):
     m.save(path, opened=narx, closed=m.closeloop(narx), blank=m.narxnet())
     loaded = m.load(path)
-    data = m.preparets(loaded["closed"], plant[0], {}, plant[1])[:3]
     assert_array_equal(
-        *(m.cell2mat(n(*data)) for n in (loaded["closed"], m.closeloop(loaded["opened"])))
+        *(run_on(n, *plant) for n in (loaded["closed"], m.closeloop(loaded["opened"])))
     )
-    Xs, Xi, Ai, Ts = m.preparets(loaded["blank"], plant[0], {}, plant[1])
-    assert m.train(loaded["blank"], Xs, Ts, Xi, Ai)[1].best_perf < 0.1
+    assert trained_on(loaded["blank"], *plant)[1].best_perf < 0.1
+
+
+def test_an_object_that_was_not_read_is_not_saved_as_nothing(path):
+    with pytest.raises(InputError, match="cost is a MATLAB object"):
+        m.save(path, {"x": X, "cost": Unread()})
+    assert not path.exists()
 
 
 @pytest.mark.parametrize("content", [b"", b"x,y\n1,2\n" * 40, b"\x89PNG" + bytes(300), bytes(200)])

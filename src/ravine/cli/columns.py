@@ -1,6 +1,7 @@
 """Which columns of a table a command works on."""
 
 import argparse
+from collections import Counter
 from typing import TYPE_CHECKING
 
 from ravine.cli.tables import pick_columns
@@ -8,6 +9,8 @@ from ravine.core.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
+
+COUNTERS = ("id", "index", "no", "no.", "#", "stt", "unnamed: 0")
 
 
 def add_column_options(parser: argparse.ArgumentParser, about_file: str) -> None:
@@ -18,15 +21,23 @@ def add_column_options(parser: argparse.ArgumentParser, about_file: str) -> None
     parser.add_argument("--inputs", nargs="+", metavar="COL", help="default: all other columns")
 
 
+def named_columns(arguments: argparse.Namespace) -> list[str] | None:
+    """All that a command will use, or None if it chooses its own inputs."""
+    weights = getattr(arguments, "weights", None)
+    return arguments.inputs and [*arguments.inputs, *arguments.target, *filter(None, [weights])]
+
+
 def choose_columns(
     table: "pd.DataFrame", arguments: argparse.Namespace, taken: list[str]
 ) -> tuple[list[str], list[str], list[str]]:
     """The inputs, the targets, and a note on each column that cannot serve as an input."""
-    targets = pick_columns(table, arguments.target)
-    if arguments.inputs:
-        inputs = pick_columns(table, arguments.inputs)
-        for name in sorted(set(inputs) & set(targets)):
-            raise InputError(f"{name!r} cannot be both an input and a target.")
+    inputs, targets = (pick_columns(table, c) for c in (arguments.inputs or [], arguments.target))
+    for name in sorted(set(inputs) & set(targets)):
+        raise InputError(f"{name!r} cannot be both an input and a target.")
+    for name, count in Counter(inputs + targets).items():
+        if count > 1:
+            raise InputError(f"The column {name!r} is named twice.")
+    if inputs:
         return inputs, targets, []
     described = zip(table.columns, table.dtypes, table.count(), strict=True)
     flaws = {
@@ -34,6 +45,9 @@ def choose_columns(
         for name, dtype, present in described
         if name not in targets + taken
     }
+    usable = [name for name, flaw in flaws.items() if not flaw]
+    if len(usable) > 1 and _numbers_rows(table, usable[0]):
+        flaws[usable[0]] = "it only numbers the rows"
     notes = [f"Column {name!r} was not used: {flaw}." for name, flaw in flaws.items() if flaw]
     inputs = [name for name, flaw in flaws.items() if not flaw]
     if not inputs:
@@ -51,3 +65,11 @@ def _flaw(table: "pd.DataFrame", name: str, kind: str, present: int) -> str | No
     if kind not in "biuf" and table[name].nunique() > min(MAX_CATEGORIES, present / 2):
         return "it holds text that is too varied for a category"
     return None
+
+
+def _numbers_rows(table: "pd.DataFrame", name: str) -> bool:
+    """Whether a column counts from 0 or 1 under a counter's name, or none, as pandas and R save."""
+    unnamed = name == "x1" == table.columns[0] and "x2" not in table.columns
+    if not (unnamed or name.lower() in COUNTERS) or table[name].dtype.kind not in "if":
+        return False
+    return table[name].iloc[0] in (0, 1) and bool((table[name].diff()[1:] == 1).all())

@@ -2,7 +2,7 @@
 
 import argparse
 
-from ravine.cli.columns import add_column_options, choose_columns
+from ravine.cli.columns import add_column_options, choose_columns, named_columns
 from ravine.cli.output import add_output_options, add_search_options, check_outputs, finish
 from ravine.cli.progress import watching
 from ravine.cli.tables import add_table_options, load_table
@@ -27,7 +27,7 @@ def run(arguments: argparse.Namespace) -> None:
     from ravine.api import compare
 
     check_outputs(arguments, [arguments.file])
-    table = load_table(arguments.file, arguments)
+    table = load_table(arguments.file, arguments, named_columns(arguments))
     inputs, targets, notes = choose_columns(table, arguments, [])
     names = "trainers", "hidden", "activation", "goal", "max_steps", "initialiser", "time_limit"
     given = {name: value for name in names if (value := getattr(arguments, name)) is not None}

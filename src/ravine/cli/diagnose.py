@@ -6,7 +6,7 @@ import runpy
 from typing import TYPE_CHECKING
 
 from ravine.cli.output import add_output_options, check_outputs, finish
-from ravine.cli.tables import add_table_options, load_table, pick_columns
+from ravine.cli.tables import add_table_options, inputs_of, load_table, pick_columns
 from ravine.core.errors import InputError, unknown
 
 if TYPE_CHECKING:
@@ -43,7 +43,8 @@ def _of_model(arguments: argparse.Namespace) -> "Diagnosis":
     from ravine.api.surfaces import columns_of
 
     check_outputs(arguments, [arguments.model, arguments.file])
-    model, table = load(arguments.model), load_table(arguments.file, arguments)
+    model = load(arguments.model)
+    table = load_table(arguments.file, arguments, known=inputs_of(model))
     inputs, outputs = columns_of(model, table, table)
     # A model without names reads its targets from the last columns, and its inputs from the rest.
     last = outputs.names if outputs.named else table.columns[-len(outputs.names) :]

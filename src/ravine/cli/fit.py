@@ -5,10 +5,10 @@ import json
 import os
 from typing import Any
 
-from ravine.cli.columns import add_column_options, choose_columns
+from ravine.cli.columns import add_column_options, choose_columns, named_columns
 from ravine.cli.output import add_output_options, add_search_options, check_outputs, finish
 from ravine.cli.progress import watching
-from ravine.cli.tables import add_table_options, load_table, pick_columns
+from ravine.cli.tables import add_table_options, inputs_of, load_table, pick_columns
 from ravine.core.errors import InputError
 
 
@@ -34,26 +34,28 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from ravine.api import fit, load
+    from ravine.core.columns import Columns
 
     sources = [arguments.file, arguments.validation, arguments.start]
     check_outputs(arguments, [source for source in sources if source is not None])
     settings = _settings(arguments)
-    in_parts = os.path.isdir(arguments.file)
-    if in_parts:
+    if arguments.start:
+        settings["start"] = load(arguments.start)
+    if os.path.isdir(arguments.file):
         from ravine.network.partitions import read_folder
 
         whole = read_folder(arguments.file)
         table = whole.partitions[0].compute()
     else:
-        whole = table = load_table(arguments.file, arguments)
+        known = inputs_of(settings.get("start"))
+        whole = table = load_table(arguments.file, arguments, named_columns(arguments), known)
     weights = pick_columns(table, [arguments.weights] if arguments.weights else [])
     if weights:
         settings["sample_weight"] = whole[weights[0]]
-    if arguments.start:
-        settings["start"] = load(arguments.start)
     inputs, targets, notes = choose_columns(table, arguments, weights)
     if arguments.validation:
-        judges = load_table(arguments.validation, arguments)
+        known = Columns.of(table[inputs + targets], "x")
+        judges = load_table(arguments.validation, arguments, known.names, known)
         settings["validation"] = judges, judges[pick_columns(judges, targets)]
     with watching("Fitting") as callback:
         y = whole[targets[0] if len(targets) == 1 else targets]

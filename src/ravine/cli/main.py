@@ -63,7 +63,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (InputError, OSError) as error:
         from ravine.core.summary import printable
 
-        print("ravine:", "\n".join(map(printable, str(error).splitlines())), file=sys.stderr)
+        message = (
+            f"{error.filename}: {error.strerror}."
+            if isinstance(error, OSError) and error.filename
+            else str(error)
+        )
+        print("ravine:", "\n".join(map(printable, message.splitlines())), file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("ravine: interrupted.", file=sys.stderr)

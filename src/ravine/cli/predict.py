@@ -3,7 +3,7 @@
 import argparse
 from inspect import signature
 
-from ravine.cli.tables import add_table_options, load_table, print_csv
+from ravine.cli.tables import add_table_options, inputs_of, load_table, print_csv
 from ravine.core.errors import InputError
 
 
@@ -26,6 +26,9 @@ def run(arguments: argparse.Namespace) -> None:
 
     model = load(arguments.model)
     ahead = {} if arguments.horizon is None else {"horizon": arguments.horizon}
-    if ahead and "horizon" not in signature(model.apply).parameters:
+    is_plant, known = "horizon" in signature(model.apply).parameters, inputs_of(model)
+    if ahead and not is_plant:
         raise InputError("--horizon is for plants, and this model is not one.")
-    print_csv(model.apply(load_table(arguments.file, arguments), arguments.interval, **ahead))
+    needed = known.names if known and not is_plant else None
+    table = load_table(arguments.file, arguments, needed, known)
+    print_csv(model.apply(table, arguments.interval, **ahead))

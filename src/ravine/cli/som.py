@@ -2,7 +2,7 @@
 
 import argparse
 
-from ravine.cli.columns import choose_columns
+from ravine.cli.columns import choose_columns, named_columns
 from ravine.cli.output import add_output_options, add_search_options, check_outputs, finish
 from ravine.cli.progress import watching
 from ravine.cli.tables import add_table_options, load_table
@@ -40,7 +40,7 @@ def run(arguments: argparse.Namespace) -> None:
     check_outputs(arguments, [arguments.file])
     settings = {name: getattr(arguments, name) for name in SETTINGS}
     som = SOM(**{name: value for name, value in settings.items() if value is not None})
-    table = load_table(arguments.file, arguments)
+    table = load_table(arguments.file, arguments, named_columns(arguments))
     inputs, _, notes = choose_columns(table, arguments, [])
     with watching("Organising") as callback:
         som.fit(table[inputs], time_limit=arguments.time_limit, callback=callback)

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     import pandas as pd
 
+    from ravine.core.columns import Columns
+
 _OPTIONS: dict[str, dict[str, Any]] = {
     "sheet": {"metavar": "NAME", "help": "a workbook's sheet, or a .mat file's variable"},
     "header": {"type": int, "metavar": "LINE", "help": "the line of column names; 0 for none"},
@@ -31,16 +33,58 @@ def add_table_options(parser: argparse.ArgumentParser) -> None:
         group.add_argument(f"--{name}", dest=f"table_{name}", **settings)
 
 
-def load_table(path: str, arguments: argparse.Namespace) -> "pd.DataFrame":
-    """Read a table, and say on standard error what was left out of it."""
+def load_table(
+    path: str,
+    arguments: argparse.Namespace,
+    needed: Sequence[str] | None = None,
+    known: "Columns | None" = None,
+) -> "pd.DataFrame":
+    """Read a table, and say on standard error what was left out of it.
+
+    Only the `needed` columns must be sound. `known` are columns as a model has met them.
+    """
     from ravine.core.summary import printable
-    from ravine.files.tables import read_table
+    from ravine.files.reading import Reading
+    from ravine.files.tables import read_as
 
     given = {name: getattr(arguments, f"table_{name}", None) for name in _OPTIONS}
-    table = read_table(path, **{name: value for name, value in given.items() if value is not None})
-    for note in table.attrs["notes"]:
+    options = {name: value for name, value in given.items() if value is not None}
+    table = read_as(path, Reading(**options, needed=needed, labels=_labels(known)))
+    for note in table.attrs["notes"] + _other_units(table, known):
         print(printable(f"ravine: {path}: {note}"), file=sys.stderr)
     return table
+
+
+def _labels(known: "Columns | None") -> list[str]:
+    """Categories such as 02 or 3A, which a few rows alone would pass off as numbers."""
+    return [
+        name
+        for name, levels in (known.categories if known else {}).items()
+        if not all(re.fullmatch(r"0|-?[1-9]\d*", level) for level in levels)
+    ]
+
+
+def _other_units(table: "pd.DataFrame", known: "Columns | None") -> list[str]:
+    fitted = known.units if known else {}
+    return [
+        f"Column {name!r} is in {unit}, but the model takes {fitted[name]}. It is not converted."
+        for name, unit in table.attrs["units"].items()
+        if fitted.get(name, unit) != unit
+    ]
+
+
+def inputs_of(model: Any) -> "Columns | None":
+    """The columns that a model reads, if it finds them by name."""
+    from ravine.core.columns import Columns
+
+    model = getattr(model, "model_", None) or model
+    held = [
+        getattr(model, "inputs", None),
+        getattr(model, "inputs_", None),
+        *getattr(model, "sides", ()),
+    ]
+    inputs = next((each for each in held if isinstance(each, Columns)), None)
+    return inputs if inputs and inputs.named else None
 
 
 def pick_columns(table: "pd.DataFrame", wanted: Sequence[str]) -> list[str]:

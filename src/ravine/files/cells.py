@@ -2,9 +2,11 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -22,12 +24,25 @@ _FEW = 10
 
 def typed_columns(columns: list[Column], reading: Reading) -> list[Any]:
     """Each column's values, as an array for a DataFrame."""
-    values = [_typed(column, reading) for column in columns]
+    written = [column.cells for column in columns]
+
+    def or_text(i: int, convert: Callable[[Column, Reading], Any]) -> Any:
+        try:
+            return convert(columns[i], reading)
+        except InputError:
+            if columns[i].needed:
+                raise
+            return _to_text(written[i])
+
+    def settled(column: Column, reading: Reading) -> Any:
+        return to_numbers(column.cells, _settle_mark(column, marks, reading))
+
+    values = [or_text(i, _typed) for i in range(len(columns))]
     marks = {column.mark for column in columns} - {None}
     for i, column in enumerate(columns):
         if values[i] is None:
-            values[i] = to_numbers(column.cells, _settle_mark(column, marks, reading))
-        elif values[i].dtype.kind == "O" and not column.as_text:
+            values[i] = or_text(i, settled)
+        elif values[i].dtype.kind == "O" and not column.as_text and column.needed:
             values[i] = _one_spelling(column.name, values[i], reading.notes)
     return values
 
@@ -147,7 +162,10 @@ def _take_unit(column: Column) -> None:
     )
     if found:
         unit = found[1] or found[2]
-        bare = pc.utf8_trim_whitespace(pc.replace_substring(column.cells, unit, ""))
+        # Only the whole unit goes: 500 mm among metres is no 500.
+        sign = re.escape(unit)
+        pattern = rf"^(-?){sign} ?(.*)$" if found[1] else rf"^(.*[\d.,]) ?{sign}()$"
+        bare = pc.replace_substring_regex(column.cells, pattern, r"\1\2")
         if _share(bare, ANY_NUMBER) > 0.9:
             column.cells, column.unit = bare, column.unit or unit
 
@@ -224,8 +242,9 @@ def to_numbers(cells: Any, mark: str) -> Any:
 
 
 def _to_text(cells: Any) -> Any:
-    if not cells.null_count and all_match(cells, "(?i:true|false)"):
-        return pc.equal(pc.ascii_lower(cells), "true").to_numpy()
+    if cells.null_count < len(cells) and all_match(cells, "(?i:true|false)"):
+        truths = pc.equal(pc.ascii_lower(cells), "true").to_numpy()
+        return pd.array(truths, "boolean") if cells.null_count else truths
     if not pc.all(pc.string_is_ascii(cells), min_count=0).as_py():
         cells = pc.utf8_normalize(pc.replace_substring(cells, "\xa0", " "), "NFC")
     return cells.to_pandas()

@@ -22,7 +22,8 @@ class Column:
     lines: Array
     unit: str
     as_text: bool
-    as_numbers: bool = False
+    as_numbers: bool
+    needed: bool
     mark: str | None = None
 
     def line_of(self, flags: Any) -> int:

@@ -17,13 +17,29 @@ from ravine.files.cells import typed_columns
 from ravine.files.column import Column
 from ravine.files.dates import join_days_and_clocks
 from ravine.files.layout import Layout, Record
-from ravine.files.reading import MISSING, Reading, check_shape, column_names, find_column, option
+from ravine.files.reading import (
+    MISSING,
+    Reading,
+    check_shape,
+    column_names,
+    columns_among,
+    find_column,
+    option,
+)
 from ravine.files.spelling import is_value
 
 BLOCK_ROWS = 20_000
 MAX_FOOTER_ROWS = 20
 _EMPTY = pa.scalar("")
-TOTALS = re.compile(r"((grand )?totals?|sum|summe|mean|average|tổng( cộng)?|trung bình):?", re.I)
+TOTALS = re.compile(
+    r"((grand )?totals?|sum|summe|mean|average|avg|tổng( cộng)?|trung bình):?", re.I
+)
+# These could as well name rows of data, so they count only beside a total or among numbers.
+STATISTICS = re.compile(
+    r"(min(imum)?|max(imum)?|median|count|range|sd|st(an)?d(ard)?\.? ?(dev(iation)?)?\.?|stdev"
+    r"|nhỏ nhất|lớn nhất|độ lệch chuẩn):?",
+    re.I,
+)
 
 
 @dataclass
@@ -75,7 +91,7 @@ def assembled(columns: list[Column], values: list[Any]) -> pd.DataFrame:
 def named_columns(grid: Grid, layout: Layout, reading: Reading) -> dict[int, Column]:
     """The rows of data, as columns by position. Those with no name and no value are left out."""
     grid.columns = [pc.utf8_trim_whitespace(column) for column in grid.columns]
-    grid.keep(_widths(grid) > 0)
+    _drop_empty_rows(grid)
     _drop_interruptions(grid, layout, reading)
     _drop_footer(grid, reading)
     if not len(grid.lines):
@@ -91,13 +107,16 @@ def named_columns(grid: Grid, layout: Layout, reading: Reading) -> dict[int, Col
     }
     names = column_names(name for name, _, _ in described.values())
     as_text = {find_column(wanted, names) for wanted in reading.text}
+    as_text |= columns_among(reading.labels, names)
+    needed = columns_among(names if reading.needed is None else reading.needed, names)
     absent = pa.array([*MISSING, *reading.missing], pa.string())
     return {
         i: Column(
-            name, without(cells, absent), grid.lines, unit, name in as_text, i in grid.numbers
+            name, without(cells, absent), grid.lines, unit,
+            as_text=name in as_text, as_numbers=i in grid.numbers, needed=name in needed,
         )
         for name, (i, (_, unit, cells)) in zip(names, described.items(), strict=True)
-    }
+    }  # fmt: skip
 
 
 def without(cells: Any, absent: Any) -> Any:
@@ -117,6 +136,15 @@ def _widths(grid: Grid) -> Array:
     for number, filled in enumerate(_filled(grid.columns) if len(widths) else [], 1):
         widths[filled] = number
     return widths
+
+
+def _drop_empty_rows(grid: Grid) -> None:
+    """In a single column that is not double-spaced, an empty row is a missing value and stays."""
+    filled = _widths(grid) > 0
+    if len(grid.columns) == 1 and filled.any():
+        first, last = np.flatnonzero(filled)[[0, -1]]
+        filled[first:last] |= 2 * filled.sum() > last - first + 2
+    grid.keep(filled)
 
 
 def _drop_interruptions(grid: Grid, layout: Layout, reading: Reading) -> None:
@@ -142,23 +170,28 @@ def _drop_interruptions(grid: Grid, layout: Layout, reading: Reading) -> None:
 
 def _drop_footer(grid: Grid, reading: Reading) -> None:
     """Closing remarks and totals. A row that could be data stays."""
-    n_rows = end = len(grid.lines)
+    n_rows = end = kept = len(grid.lines)
     first = grid.row(0) if n_rows else []
     valued = [i for i, cell in enumerate(first) if is_value(cell)]
+    certain = False
     while valued and end > max(1, n_rows - MAX_FOOTER_ROWS):
         cells = grid.row(end - 1)
-        at, label = next((i, cell) for i, cell in enumerate(cells) if cell)
+        at, label = next(((i, cell) for i, cell in enumerate(cells) if cell), (0, ""))
         alone = sum(map(bool, cells)) == 1 or reading.delimiter == " "
         remark = at == 0 and alone and len(valued) > 1 and not any(map(is_value, cells))
-        if label in (*MISSING, *reading.missing) or not (remark or TOTALS.fullmatch(label)):
+        total, statistic = bool(TOTALS.fullmatch(label)), bool(STATISTICS.fullmatch(label))
+        if label in (*MISSING, *reading.missing) or not (remark or total or statistic):
             break
         if pc.sum(pc.equal(grid.columns[at], label)).as_py() > 1:
             break
         end -= 1
-    if end < n_rows:
-        start = " ".join(filter(None, grid.row(end)))[:40]
-        reading.notes.append(f"Left out the footer from line {grid.lines[end]}: {start!r}.")
-        grid.keep(np.arange(n_rows) < end)
+        certain |= total or (statistic and at in valued)
+        if certain or (remark and kept == end + 1):
+            kept = end
+    if kept < n_rows:
+        start = " ".join(filter(None, grid.row(kept)))[:40]
+        reading.notes.append(f"Left out the footer from line {grid.lines[kept]}: {start!r}.")
+        grid.keep(np.arange(n_rows) < kept)
 
 
 def _check_widths(grid: Grid, layout: Layout, reading: Reading) -> None:
@@ -168,7 +201,7 @@ def _check_widths(grid: Grid, layout: Layout, reading: Reading) -> None:
     widths = _widths(grid)
     if reading.delimiter == " ":
         expected = len(layout.names) or int(np.median(widths))
-        wrong = widths != expected
+        wrong = (widths != expected) & (widths > 0)
         wrong[-1] = widths[-1] > expected  # A logger may be stopped in mid-line.
     else:
         expected = len(layout.names) or layout.width

@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from ravine.core.columns import find_name
@@ -18,7 +19,11 @@ PLACEHOLDERS = ("-", "--", "---", "–", "—", "?", ".", "None", "none", "na")
 
 @dataclass
 class Reading:
-    """The options of `read_table`. `notes` collects what the reader left out or chose."""
+    """The options of `read_table`. `notes` collects what the reader left out or chose.
+
+    A command that knows its columns gives `needed`: a fault in any other leaves that one as text.
+    `labels` are like `text`, but need not be there.
+    """
 
     sheet: str | int | None = None
     header: int | None = None
@@ -28,6 +33,8 @@ class Reading:
     encoding: str | None = None
     missing: Sequence[str] = ()
     text: Sequence[str] = ()
+    needed: Sequence[str] | None = None
+    labels: Sequence[str] = ()
     notes: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -98,3 +105,12 @@ def find_column(wanted: str | int, names: Sequence[str], what: str = "column") -
             f"({', '.join(names[:30])}{', …' * (len(names) > 30)})."
         )
     return names[int(text) - 1]
+
+
+def columns_among(wanted: Sequence[str], names: Sequence[str]) -> set[str]:
+    """As `find_column` for each, passing over those that are not there."""
+    found = set(wanted) & set(names)
+    for each in set(wanted) - found:
+        with suppress(InputError):
+            found.add(find_column(each, names))
+    return found

@@ -73,6 +73,7 @@ def _read(source: Path | bytes, heads: float, head: bytes, reading: Reading) -> 
         header=0 if below_header else None,
         skiprows=None if below_header else layout.first_line - 1 or None,
         skipinitialspace=padded,
+        skip_blank_lines=width > 1,
         dtype=dict.fromkeys(as_text, "string[pyarrow]") or None,
         decimal=mark,
     )

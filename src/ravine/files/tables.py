@@ -50,7 +50,10 @@ def read_table(
     >>> table["flow"].tolist(), table.attrs["units"]
     ([1.5, 1.75], {'time': 's', 'flow': 'kg/s'})
     """
-    reading = Reading(sheet, header, delimiter, decimal, dates, encoding, missing, text)
+    return read_as(path, Reading(sheet, header, delimiter, decimal, dates, encoding, missing, text))
+
+
+def read_as(path: PathLike | IO[Any], reading: Reading) -> pd.DataFrame:
     if not isinstance(path, str | os.PathLike) and not hasattr(path, "read"):
         raise InputError(f"read_table takes a path or an open file, not a {type(path).__name__}.")
     try:
