@@ -14,6 +14,7 @@ from ravine.classical.radial import gaussians
 from ravine.core.arrays import Array, check_memory
 from ravine.core.budget import Budget
 from ravine.core.report import FitReport, Stop
+from ravine.optimize.selection import select_forward
 
 # Up to this many rows, all are candidates in every round. Beyond it the pool is drawn afresh.
 ALL_ROWS = 1000
@@ -56,7 +57,8 @@ def grow(
             new, np.maximum(TRUSTED * gram.diagonal(), INDEPENDENT**2 * lengths), np.inf
         )
         room = min(most - len(chosen), PICKS if n_rows > ALL_ROWS else 3 * PICKS)
-        picks = _pick(gram, units @ residuals, floor, room, (history[-1] - goal) * y.size)
+        needed = float(history[-1] - goal) * y.size
+        picks = select_forward(gram, units @ residuals, floor, room, needed).tolist()
         open_rows[pool[~new]] = open_rows[pool[picks]] = False
         if picks:
             added = slice(size, size + len(picks))
@@ -90,24 +92,6 @@ def _pool(open_rows: Array, residuals: Array, rng: np.random.Generator) -> Array
         return rows
     urgency = np.einsum("ij,ij->i", residuals, residuals)[rows] / rng.exponential(size=len(rows))
     return rows[np.argpartition(urgency, -POOL)[-POOL:]]
-
-
-def _pick(gram: Array, pulls: Array, floor: Array, most: int, needed: float) -> list[int]:
-    """Greedy picks, until they remove the `needed` sum of squares."""
-    lengths, factor, picks = gram.diagonal().copy(), np.empty((most, len(gram))), list[int]()
-    for step in range(most):
-        usable = lengths > floor
-        if not usable.any() or (picks and needed <= 0):
-            break
-        gains = np.einsum("ij,ij->i", pulls, pulls) / np.where(usable, lengths, np.inf)
-        best = int(np.argmax(np.where(usable, gains, -1)))
-        root = lengths[best] ** 0.5
-        factor[step] = (gram[best] - factor[:step, best] @ factor[:step]) / root
-        pulls = pulls - np.outer(factor[step], pulls[best] / root)
-        lengths -= factor[step] ** 2
-        lengths[best], needed = 0, needed - gains[best]
-        picks.append(best)
-    return picks
 
 
 def _orthonormal(units: Array, basis: Array) -> tuple[Array, Array, Array]:

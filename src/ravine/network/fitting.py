@@ -1,6 +1,5 @@
 """From a table to a committee: by search, from an earlier committee, or as one precise network."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -162,7 +161,7 @@ def fit_to_goal(
     def draw() -> Array:
         if given:
             return given.pop()
-        start: Callable[[np.random.Generator], Array] = partial(spread_over, task, network)
+        start = partial(spread_over, task, network, choosy=True)
         if initialiser == "random":
             return start(fit.rng)
         from ravine.network.trainers import initialise

@@ -56,7 +56,7 @@ class Design:
         task = task.along(directions)
         network = self.network(task)
         if self.hidden and self.gain is None:
-            network.weights[:] = spread_over(task, network, rng)
+            network.weights[:] = spread_over(task, network, rng, choosy=self.decay == 0)
         elif self.hidden:
             network.weights[:] = glorot(network, rng, self.gain or 1.0)
         strength = np.where(decay_groups(network) < 0, 0.01, self.decay)
