@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
 
 from ravine import InputError, read_table
-from ravine.files import regular, tables
+from ravine.files import delimited, regular, tables
 
 CLEAN = """time,power,temperature,fuel
 2024-03-12 22:00:00,1419,20.24,gas
@@ -283,3 +283,10 @@ def test_an_empty_row_of_a_single_column_is_a_missing_value(length):
     table = read("y\n" + "1.5\n" * length + "\n2.5\n\n")
     assert_array_equal(table["y"][-3:], [1.5, np.nan, 2.5])
     assert read("y\n\n1.5\n\n2.5\n\n3.5\n\n")["y"].tolist() == [1.5, 2.5, 3.5]
+
+
+def test_a_closing_remark_below_a_long_table_leaves_it_to_the_fast_parser(monkeypatch):
+    monkeypatch.delattr(delimited, "gather")
+    table = read("a,b,c\n" + "1,2.5,3\n" * 600 + "4,5.5\n\nEnd of data\n")
+    assert_array_equal(table[-2:], [[1, 2.5, 3], [4, 5.5, np.nan]])
+    assert "line 604" in table.attrs["notes"][0]

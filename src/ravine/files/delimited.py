@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from ravine.core.errors import InputError
-from ravine.files.grid import Grid, gather
+from ravine.files.grid import MAX_FOOTER_ROWS, Grid, gather
 from ravine.files.layout import HEAD_ROWS, Layout, Record, find_layout, head_of
 from ravine.files.reading import Reading, check_shape, option
 from ravine.files.spelling import WHOLE_DATE
@@ -95,6 +95,18 @@ def _records(text: str, delimiter: str) -> Iterator[Record]:
         raise InputError(f"Line {last.line} has a quote that is never closed, or a huge cell.")
 
 
+def _with_full_footer(body: bytes, delimiter: bytes, width: int) -> bytes:
+    """Pad the last lines, so that a closing remark does not rule out the fast parser."""
+    above, *last = body.rsplit(b"\n", MAX_FOOTER_ROWS)
+    padded = [
+        line + delimiter * (width - 1 - line.count(delimiter))
+        if line and b'"' not in line
+        else line
+        for line in last
+    ]
+    return body if padded == last else b"\n".join([above, *padded])
+
+
 def _rectangle(text: str, delimiter: str, layout: Layout, head: list[Record]) -> Grid | None:
     """The cells by the fast parser; None unless each line is one row, and all are equally long."""
     widths = {len(cells) for line, cells, _ in head if line >= layout.first_line and cells}
@@ -105,6 +117,7 @@ def _rectangle(text: str, delimiter: str, layout: Layout, head: list[Record]) ->
     if b'"' in body and (f'{delimiter} "'.encode() in body or body.count(b'"') % 2):
         return None
     names = [str(i) for i in range(widths.pop())]
+    body = _with_full_footer(body, delimiter.encode(), len(names))
     n_lines = body.count(b"\n") + (not body.endswith(b"\n"))
     check_shape(n_lines, len(names))
     try:
