@@ -223,3 +223,31 @@ def test_one_way_associators(rng):
     assert_allclose(LinearAssociator("hebb").fit(orthonormal, answers).recall(orthonormal), answers)
     matrix = LinearAssociator().fit(bits("111000 110000 000111"), ["a", "a", "b"])
     assert matrix.recall(bits("011000 100111")).tolist() == ["a", "b"]
+
+
+@pytest.mark.parametrize("rule", ["hebb", "projection", "storkey"])
+@pytest.mark.parametrize("edited", [False, True])
+def test_synchronous_recall_follows_the_definition(rule, edited, rng):
+    memory = Hopfield(rule).fit(rng.choice([-1, 1], (9, 41)))
+    if edited:
+        memory.weights_[0, 1] = memory.weights_[1, 0] = 3 * np.abs(memory.weights_).max()
+        memory.bias_[:] = rng.normal(0, memory.weights_.std(), 41)
+    probes = rng.choice([-1, 1], (200, 41))
+    found = memory.settle(probes, synchronous=True)
+    for probe, state, sweeps, cycled in zip(
+        probes, found.states, found.sweeps, found.cycled, strict=True
+    ):
+        path = [probe]
+        while len(path) < 2 or not any((path[-1] == each).all() for each in path[-3:-1]):
+            fields = memory.weights_ @ path[-1] + memory.bias_
+            path.append(np.where(fields * path[-1] < -1e-9, -path[-1], path[-1]))
+        assert (state == path[-1]).all()
+        assert cycled == (path[-1] != path[-2]).any()
+        assert sweeps == len(path) - 2 + cycled
+    assert np.allclose(found.energy, memory.energy(found.states))
+
+
+def test_hopeless_pairs_are_given_up_early(rng):
+    memory = BAM(strict=False).fit(rng.choice([-1, 1], (600, 64)), rng.choice([-1, 1], (600, 64)))
+    assert len(memory.unstored_) > 100
+    assert memory.passes_ < 300

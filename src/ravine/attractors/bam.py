@@ -8,6 +8,7 @@ import numpy as np
 from ravine.attractors.patterns import (
     as_bipolar,
     as_rows,
+    as_signs,
     check_lists,
     check_units,
     first_known,
@@ -15,7 +16,7 @@ from ravine.attractors.patterns import (
     per_unit,
     written,
 )
-from ravine.attractors.settling import MAX_SWEEPS, Recall, alternate, settle
+from ravine.attractors.settling import MAX_SWEEPS, Recall, Wires, alternate, settle
 from ravine.core.aliases import accepts_max_iterations
 from ravine.core.arrays import Array, check_count, check_memory, check_same_length, generator
 from ravine.core.budget import Budget
@@ -30,6 +31,9 @@ if TYPE_CHECKING:
 RULES = ("auto", "labels", "margin", "perceptron", "hebb")
 MARGIN_PER_UNIT = 4
 MARGIN_PASSES = 300
+# Correcting is given up once it gains nothing, and passes × the share of wrong bits is past this.
+PATIENCE = 25
+LEAST_WORK = 5e8  # It is never given up before this many products, about a third of a second.
 
 
 @saved("attractors.bam")
@@ -43,6 +47,7 @@ class BAM(Model):
     - "labels", for names or one-hot rows. A probe that has fewer wrong bits than half the way
       from its pattern to the nearest other always finds its label. Any other finds none.
     - "perceptron" corrects Hebb's weights until every pair is stored, in `max_steps` passes.
+      It gives up sooner if many bits stay wrong.
     - "margin" goes on correcting until the pairs are held firmly, and so withstands more noise.
     - "hebb" sums outer products, and promises nothing: `unstored_` lists the pairs it loses.
     - "auto" is "labels" where that applies, and otherwise "margin".
@@ -222,12 +227,21 @@ class BAM(Model):
     def _correct(self, x: Array, y: Array, margin: float, passes: int, budget: Budget) -> None:
         from ravine.attractors.kernels import correct_pairs
 
-        for _ in range(passes):
-            if budget.spent() or not correct_pairs(
-                self.weights_, self.x_bias_, self.y_bias_, x, y, float(margin)
-            ):
+        totals, n_bits = [0], x.size + y.size
+        for done in range(1, passes + 1):
+            if budget.spent():
+                return
+            wrong = correct_pairs(self.weights_, self.x_bias_, self.y_bias_, x, y, float(margin))
+            if not wrong:
                 return
             self.passes_ += 1
+            totals.append(totals[-1] + wrong)
+            third = done // 3
+            late = totals[done] - totals[done - third]
+            earlier = totals[done - third] - totals[done - 2 * third]
+            hopeless = done * wrong > PATIENCE * n_bits and late >= 0.98 * earlier
+            if hopeless and self.passes_ * len(x) * self.weights_.size > LEAST_WORK:
+                return
 
     def _lost(self, x: Array, y: Array) -> Array:
         forward, backward = self._settle(x.copy(), 0, sweeps=1), self._settle(y.copy(), 1, sweeps=1)
@@ -251,14 +265,14 @@ class BAM(Model):
             lost = ~on.any(axis=1)
             on[lost, np.where(across.any(axis=0), drive[lost], -np.inf).argmax(axis=1)] = True
         if synchronous or guess:
-            return alternate(across, own, other, probes, 2.0 * on - 1, drive, sweeps)
+            return alternate(across, own, other, probes, as_signs(on), drive, sweeps)
         n, m = across.shape
         check_units(n + m)
         weights = np.zeros((n + m, n + m))
         weights[:n, n:], weights[n:, :n] = across, across.T
         order = generator(self.seed).permutation(n + m)
-        states = np.hstack([probes, 2.0 * on - 1])
-        result = settle(weights, np.concatenate([own, other]), states, order, False, sweeps)
+        states = np.hstack([probes, as_signs(on)])
+        result = settle(Wires(weights, np.concatenate([own, other])), states, order, sweeps)
         probes[:], result.states = np.hsplit(states, [n])
         return result
 

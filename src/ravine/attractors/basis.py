@@ -150,6 +150,10 @@ class BasisNetwork(Model):
         x = self.scaling_.apply(self.inputs_.encode(X))
         return self.outputs_.shaped(self._output(x, self.size_, self.weights_)[:, None])
 
+    def terms(self, x: Array) -> Array:
+        """The value of each term, as (rows, terms), for rows that `inputs_` has encoded."""
+        return self._terms(self.scaling_.apply(x), self.size_)
+
     def apply(self, table: "pd.DataFrame", level: float | None = None) -> "pd.DataFrame":
         return type(table)(self.predict(table), table.index, self.outputs_.names)
 

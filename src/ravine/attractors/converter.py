@@ -70,11 +70,12 @@ class Converter(Model):
     @property
     def weights(self) -> Array:
         """Wᵢⱼ = −2ⁱ⁺ʲ between bits that hear each other. Bit i has the bias 2ⁱx − 2²ⁱ⁻¹."""
-        return -self._worths[:, None] * self._heard
+        pairs = -np.outer(self._worths, self._worths)
+        return np.triu(pairs, 1) + np.tril(pairs, -1) * (self.wiring == "symmetric")
 
     def convert(self, x: Any, start: Any = None) -> Array:
         """The code of each input. See `settle` for `start`."""
-        return self.settle(x, start).codes[()]
+        return self._settled(as_array(x, "x") / self.step, start)[0][()]
 
     def settle(self, x: Any, start: Any = None) -> Conversion:
         """Run from the code or codes `start`. Without one, the units are reset first.
@@ -83,17 +84,9 @@ class Converter(Model):
         right code far more often.
         """
         levels = as_array(x, "x") / self.step
-        column = levels.reshape(-1, 1)
-        if start is None and self.wiring == "symmetric":
-            bits, converged = self._from_halfway(column)
-        else:
-            bits = self._bits(self._as_codes(0 if start is None else start, levels.shape))
-            converged = self._descend(bits, column)
-        codes = (bits @ self._worths).astype(np.int64).reshape(levels.shape)
+        codes, converged = self._settled(levels, start)
         exact = np.abs(np.clip(levels, 0, 2.0**self.bits - 1) - codes) <= 0.5
-        return Conversion(
-            codes, bits.astype(int).reshape(*levels.shape, self.bits), exact, converged
-        )
+        return Conversion(codes, codes[..., None] >> np.arange(self.bits) & 1, exact, converged)
 
     def stable_codes(self, x: float) -> Array:
         """Every code in which the network can rest for one input.
@@ -105,9 +98,9 @@ class Converter(Model):
             raise InputError(f"x must be one number, not {len(level)}.")
         if self.wiring == "triangular":
             return self.settle(x).codes.reshape(1)
-        bits = self._bits(np.arange(2**self.bits))
-        wanted = _next_bits(bits, level - self._thresholds(bits), self._rounds_up)
-        return np.flatnonzero((wanted == bits).all(axis=1))
+        codes = np.arange(2**self.bits)
+        self._descend(codes, np.full(len(codes), level[0]), 1)
+        return np.flatnonzero(codes == np.arange(len(codes)))
 
     def apply(self, table: "pd.DataFrame", level: float | None = None) -> "pd.DataFrame":
         """The code of every cell."""
@@ -120,23 +113,16 @@ class Converter(Model):
     def _worths(self) -> Array:
         return 2.0 ** np.arange(self.bits)
 
-    @property
-    def _heard(self) -> Array:
-        heard = np.tile(self._worths, (self.bits, 1))
-        return np.triu(heard, 1) + np.tril(heard, -1) * (self.wiring == "symmetric")
-
-    @property
-    def _rounds_up(self) -> Array:
-        return (self._worths == 1) | (self.wiring == "triangular")
-
-    def _thresholds(self, bits: Array) -> Array:
-        """The input above which each bit turns on. These sums are exact in floating point."""
-        own = self._worths / 2 if self.wiring == "symmetric" else self._worths - 0.5
-        return bits @ self._heard.T + own
-
-    def _bits(self, codes: Array) -> Array:
-        """(codes, bits), with each bit's column contiguous."""
-        return (codes.reshape(-1) >> np.arange(self.bits)[:, None] & 1).astype(float).T
+    def _settled(self, levels: Array, start: Any) -> tuple[Array, bool]:
+        flat = np.ravel(levels)
+        if start is not None:
+            codes = self._as_codes(start, levels.shape).flatten()
+        elif self.wiring == "symmetric":
+            codes = self._from_halfway(flat[:, None])
+        else:
+            codes = np.zeros(len(flat), np.int64)
+        converged = self._descend(codes, flat, 2 * self.bits + 1)
+        return codes.reshape(levels.shape), converged
 
     def _as_codes(self, start: Any, shape: tuple[int, ...]) -> Array:
         codes = as_array(start, "start")
@@ -147,19 +133,12 @@ class Converter(Model):
         except ValueError:
             raise InputError(f"start has the shape {codes.shape}, but x has {shape}.") from None
 
-    def _descend(self, bits: Array, levels: Array) -> bool:
-        """Update one bit at a time, the highest first, in place."""
-        heard, own = self._heard, self._thresholds(np.zeros(self.bits))
-        for _ in range(2 * self.bits + 1):
-            before = bits.copy("K")
-            for bit in reversed(range(self.bits)):
-                excess = levels[:, 0] - (bits @ heard[bit] + own[bit])
-                bits[:, bit] = _next_bits(bits[:, bit], excess, self._rounds_up[bit])
-            if np.array_equal(bits, before):
-                return True
-        return False
+    def _descend(self, codes: Array, levels: Array, max_sweeps: int) -> bool:
+        from ravine.attractors.kernels import convert
 
-    def _from_halfway(self, levels: Array) -> tuple[Array, bool]:
+        return convert(codes, levels, self.bits, self.wiring == "symmetric", max_sweeps)
+
+    def _from_halfway(self, levels: Array) -> Array:
         weights = self.weights
         bias = self._worths * (np.clip(levels, -1, 2**self.bits) - self._worths / 2)
         step = 1 / (GAIN * max(float(np.linalg.norm(weights, 2)), 50))
@@ -167,10 +146,4 @@ class Converter(Model):
             lambda u: logistic(GAIN * u) @ weights + bias - u,
             np.zeros_like(bias), step, min(int(3 / step), MAX_STEPS), 1e-3 * step,
         )  # fmt: skip
-        bits = (potentials > 0).astype(float)
-        return bits, self._descend(bits, levels)
-
-
-def _next_bits(bits: Array, excess: Array, rounds_up: Array) -> Array:
-    """On a tie the other bits flip, which costs no energy and frees the lower ones to fall."""
-    return (excess > 0) | ((excess == 0) & (rounds_up | (bits == 0)))
+        return (potentials > 0) @ (1 << np.arange(self.bits))

@@ -15,7 +15,7 @@ from ravine.attractors.patterns import (
     per_unit,
     written,
 )
-from ravine.attractors.settling import MAX_SWEEPS, Recall, settle
+from ravine.attractors.settling import MAX_SWEEPS, Recall, Wires, settle
 from ravine.core.aliases import accepts_max_iterations
 from ravine.core.arrays import Array, check_count, generator
 from ravine.core.errors import InputError, unknown
@@ -27,15 +27,23 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
+def _basis(rows: Array) -> Array:
+    """Orthonormal rows that span the given ones."""
+    from scipy.linalg import blas, lapack
+
+    if len(rows) < rows.shape[1]:
+        gram = rows @ rows.T
+        upper, failed = lapack.dpotrf(gram)
+        # Far from dependent, the squares lose no digits.
+        if not failed and lapack.dpocon(upper, lapack.dlange("1", gram))[0] > 1e-4:
+            return blas.dtrsm(1.0, upper, rows.T, side=1).T
+    _, sizes, basis = np.linalg.svd(rows, full_matrices=False)
+    return basis[sizes > 1e-10 * sizes.max(initial=0)]
+
+
 def projector(rows: Array) -> Array:
     """The orthogonal projector onto the span of the rows."""
-    if len(rows) < rows.shape[1]:
-        squares, turns = np.linalg.eigh(rows @ rows.T)
-        if squares[0] > 1e-3 * squares[-1]:  # Far from dependent, so the squares lose no digits.
-            basis = (turns / np.sqrt(squares)).T @ rows
-            return basis.T @ basis
-    _, sizes, basis = np.linalg.svd(rows, full_matrices=False)
-    basis = basis[sizes > 1e-10 * sizes.max(initial=0)]
+    basis = _basis(rows)
     return basis.T @ basis
 
 
@@ -93,7 +101,8 @@ class Hopfield(Model):
         np.fill_diagonal(self.weights_, 0)
         self.bias_, self.off_ = np.zeros(rows.shape[1]), first_known(off)
         self.patterns_ = rows.astype(np.int8)
-        self.unstored_ = np.flatnonzero(self.settle(rows, max_steps=1).sweeps)
+        wires = Wires(self.weights_, self.bias_)
+        self.unstored_ = (rows * wires.inputs(rows) < -wires.ties).any(axis=1).nonzero()[0]
         return self
 
     @classmethod
@@ -120,10 +129,11 @@ class Hopfield(Model):
         always come to rest; `synchronous` updates may end in a cycle of two states.
         """
         check_fitted(self)
-        states, off = as_bipolar(probes, "probes", len(self.bias_))
-        order = generator(self.seed).permutation(len(self.bias_))
+        states, off = as_bipolar(probes, "probes", len(self.bias_), np.int8)
+        order = None if synchronous else generator(self.seed).permutation(len(self.bias_))
+        wires = Wires(self.weights_, self.bias_, self._factor(len(states)))
         sweeps = check_count(max_steps, "max_steps")
-        result = settle(self.weights_, self.bias_, states, order, synchronous, sweeps)
+        result = settle(wires, states, order, sweeps)
         result.states = written(states, first_known(off, self.off_), probes)
         return result
 
@@ -135,7 +145,7 @@ class Hopfield(Model):
         return energies[0] if np.ndim(states) == 1 else energies
 
     def apply(self, table: "pd.DataFrame", level: float | None = None) -> "pd.DataFrame":
-        return recalled_table(self.recall(table), table)
+        return type(table)(self.recall(table), table.index, table.columns)
 
     def summary(self) -> Summary:
         check_fitted(self)
@@ -154,6 +164,16 @@ class Hopfield(Model):
             check_lists(self.unstored_)
             if self.patterns_.shape[1:] != self.bias_.shape:
                 raise ValueError("the patterns do not match the weights")
+
+    def _factor(self, n_probes: int) -> Array | None:
+        """F with the weights FᵀF off the diagonal, if the rule has one and it would save work."""
+        count, size = self.patterns_.shape
+        if self.rule not in ("hebb", "projection") or not 0 < 3 * count < min(size, n_probes):
+            return None
+        if self.rule == "projection":
+            return _basis(self.patterns_.astype(np.float64))
+        # Whole numbers below 2²⁴ are exact in float32.
+        return self.patterns_.astype(np.float32 if count * size < 2**24 else np.float64)
 
     def _check_weights(self) -> None:
         self.weights_ = as_symmetric(self.weights_, "weights")
@@ -211,7 +231,7 @@ class SaturatedHopfield(Model):
         return Recall(shaped, ~moving, np.zeros_like(moving), sweeps, energy)
 
     def apply(self, table: "pd.DataFrame", level: float | None = None) -> "pd.DataFrame":
-        return recalled_table(self.recall(table), table)
+        return type(table)(self.recall(table), table.index, table.columns)
 
     def summary(self) -> Summary:
         check_fitted(self)
@@ -223,7 +243,3 @@ class SaturatedHopfield(Model):
             self.weights_ = as_symmetric(self.weights_, "weights")
             self.bias_ = per_unit(self.bias_, "bias", len(self.weights_))
             self.patterns_ = as_rows(self.patterns_, "patterns", len(self.bias_)).astype(np.int8)
-
-
-def recalled_table(states: Array, probes: "pd.DataFrame") -> "pd.DataFrame":
-    return type(probes)(states, probes.index, probes.columns)

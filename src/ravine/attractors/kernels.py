@@ -13,44 +13,81 @@ def _add_row(fields: Array, probe: int, weights: Array, unit: int, factor: float
 
 
 @kernel
-def settle(
-    weights: Array,
-    states: Array,
-    fields: Array,
-    order: Array,
-    ties: Array,
-    synchronous: bool,
-    max_sweeps: int,
-) -> tuple[Array, Array]:
-    """Flip units that oppose their fields. A flip adds one row of weights to the fields.
+def flip_in_turn(
+    weights: Array, states: Array, fields: Array, order: Array, ties: Array, max_sweeps: int
+) -> Array:
+    """Flip units that oppose their fields, one at a time. A flip adds a row of weights to them.
 
-    Returns, for each probe, the sweeps that changed it and its period: 1 at rest, 2 in a cycle,
-    and 0 if it was still moving.
+    Returns, for each probe, the sweeps that changed it.
     """
-    sweeps, periods = np.zeros(len(states), np.int64), np.zeros(len(states), np.int64)
-    flipped, last_flip = np.empty(len(order), np.int64), np.empty(len(order), np.int64)
+    sweeps = np.zeros(len(states), np.int64)
     for probe in range(len(states)):
-        last_flip[:] = -2
-        previous = 0
-        for sweep in range(max_sweeps):
-            count = repeated = 0
+        changed = True
+        while changed and sweeps[probe] < max_sweeps:
+            changed = False
             for unit in order:
                 if states[probe, unit] * fields[probe, unit] < -ties[unit]:
                     states[probe, unit] *= -1
-                    repeated += last_flip[unit] == sweep - 1
-                    flipped[count], last_flip[unit] = unit, sweep
-                    count += 1
-                    if not synchronous:
-                        _add_row(fields, probe, weights, unit, 2 * states[probe, unit])
-            if synchronous:
-                for unit in flipped[:count]:
                     _add_row(fields, probe, weights, unit, 2 * states[probe, unit])
-            sweeps[probe] += count > 0
-            if count == 0 or repeated == count == previous:
-                periods[probe] = 1 if count == 0 else 2
-                break
-            previous = count
-    return sweeps, periods
+                    changed = True
+            sweeps[probe] += changed
+    return sweeps
+
+
+@vector_kernel
+def flip_together(states: Array, inputs: Array, bias: Array, least: Array) -> tuple[Array, Array]:
+    """Flip every unit whose state times its field, inputs + bias, is below `least`.
+
+    Returns, for each probe, whether it changed, and the new sum of states times fields.
+    """
+    changed, agreement = np.empty(len(states), np.bool_), np.empty(len(states))
+    for probe in range(len(states)):
+        count, total = 0, 0.0
+        for unit in range(states.shape[1]):
+            state = states[probe, unit]
+            product = state * (inputs[probe, unit] + bias[unit])
+            flips = product < least[unit]
+            states[probe, unit] = -state if flips else state
+            total += -product if flips else product
+            count += flips
+        changed[probe], agreement[probe] = count > 0, total
+    return changed, agreement
+
+
+@kernel
+def add_flips(inputs: Array, weights: Array, diagonal: Array, before: Array, now: Array) -> None:
+    """Turn before @ (weights + diagonal) into the same for `now`, a flipped unit at a time."""
+    for probe in range(len(now)):
+        for unit in range(now.shape[1]):
+            if now[probe, unit] != before[probe, unit]:
+                _add_row(inputs, probe, weights, unit, 2.0 * now[probe, unit])
+                inputs[probe, unit] += 2.0 * now[probe, unit] * diagonal[unit]
+
+
+@kernel
+def convert(codes: Array, levels: Array, n_bits: int, symmetric: bool, max_sweeps: int) -> bool:
+    """Update a converter's bits one at a time, the highest first. Returns whether all rest.
+
+    A bit turns on above a threshold made of the bits that it hears, which is exact in floating
+    point. On a tie, the lowest bit and those of the triangular wiring round up. The others flip,
+    which costs no energy and frees the lower ones to fall.
+    """
+    for _ in range(max_sweeps):
+        before = codes.copy()
+        for bit in range(n_bits - 1, -1, -1):
+            worth = 1 << bit
+            heard, own = (~worth, worth / 2) if symmetric else (-2 * worth, worth - 0.5)
+            rounds_up = bit == 0 or not symmetric
+            for i in range(len(codes)):
+                excess = levels[i] - ((codes[i] & heard) + own)
+                on = (excess > 0) | ((excess == 0) & (rounds_up | ((codes[i] & worth) == 0)))
+                codes[i] = codes[i] & ~worth | worth * on
+        moved = 0
+        for i in range(len(codes)):
+            moved |= codes[i] ^ before[i]
+        if not moved:
+            return True
+    return False
 
 
 @kernel
@@ -82,12 +119,12 @@ def gibbs(
 def correct_pairs(
     weights: Array, x_bias: Array, y_bias: Array, x: Array, y: Array, margin: float
 ) -> int:
-    """One pass of the two-way perceptron rule. Returns how many pairs needed correcting."""
+    """One pass of the two-way perceptron rule. Returns how many bits needed correcting."""
     m, n = weights.shape
     corrected = 0
     x_error, y_error = np.empty(n), np.empty(m)
     for pair in range(len(x)):
-        wrong = False
+        wrong = 0
         for j in range(n):
             x_error[j] = x_bias[j]
         for i in range(m):
@@ -96,13 +133,13 @@ def correct_pairs(
                 field += weights[i, j] * x[pair, j]
                 x_error[j] += weights[i, j] * y[pair, i]
             y_error[i] = y[pair, i] * (y[pair, i] * field <= margin)
-            wrong |= y_error[i] != 0
+            wrong += y_error[i] != 0
         for j in range(n):
             x_error[j] = x[pair, j] * (x[pair, j] * x_error[j] <= margin)
             x_bias[j] += x_error[j]
-            wrong |= x_error[j] != 0
+            wrong += x_error[j] != 0
         if wrong:
-            corrected += 1
+            corrected += wrong
             for i in range(m):
                 y_bias[i] += y_error[i]
                 for j in range(n):

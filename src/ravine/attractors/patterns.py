@@ -29,20 +29,32 @@ def as_rows(values: Any, name: str, width: int | None = None, *, allow_nan: bool
     return rows
 
 
-def as_bipolar(values: Any, name: str, width: int | None = None) -> tuple[Array, int | None]:
+def as_bipolar(
+    values: Any, name: str, width: int | None = None, dtype: type = np.float64
+) -> tuple[Array, int | None]:
     """A new array of ±1, and how the user writes "off": 0, −1, or None if nothing is off."""
-    rows = as_rows(values, name, width)
-    on = rows == 1
-    off = rows.flat[on.argmin()]
-    stray = ~on & (rows != off) if off in (0, -1) else ~on
-    if stray.any():
-        row, column = np.argwhere(stray)[0]
+    # An array that holds only the two values needs no conversion and no other check.
+    plain = type(values) is np.ndarray and values.dtype.kind in "biuf" and values.ndim == 2
+    fits = plain and values.size and width in (None, values.shape[1])
+    rows = values if fits else as_rows(values, name, width)
+    on = np.equal(rows, 1, order="C")
+    off = rows.flat[on.argmin()].item()
+    counted = np.count_nonzero(on) + (np.count_nonzero(rows == off) if off in (0, -1) else 0)
+    if counted < on.size:
+        rows = as_rows(values, name)
+        row, column = np.argwhere(~on & (rows != off) if off in (0, -1) else ~on)[0]
         found = "both 0 and −1" if rows[row, column] in (0, -1) else f"{rows[row, column]:g}"
         raise InputError(
             f"{name} must hold only 0 and 1, or only −1 and 1, but holds {found} "
             f"(row {row}, column {column})."
         )
-    return (2.0 * on - 1 if off == 0 else rows.copy()), None if off == 1 else int(off)
+    return as_signs(on, dtype), None if off == 1 else int(off)
+
+
+def as_signs(on: Array, dtype: type = np.float64) -> Array:
+    """True and False as 1 and −1."""
+    ones = on.view(np.int8)
+    return (ones - (~on).view(np.int8)).astype(dtype, copy=False)
 
 
 def first_known(*offs: int | None) -> int:

@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass
+from typing import Any, cast
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from ravine.core.summary import Summary
 from ravine.core.threads import free_cores, thread_map
 
 TIE = 1e-10  # A field this small beside a unit's weights is rounding error.
-PROBES_PER_JOB = 512
+STATES_PER_JOB = 2**17  # A job's states and fields stay in the second-level cache.
 MAX_SWEEPS = 1000
 
 
@@ -38,7 +39,7 @@ class Recall(Result):
 
     def answers(self) -> Array:
         """The states, with a warning if some are not at rest."""
-        if moving := int(np.sum(~self.converged)):
+        if moving := len(self.converged) - np.count_nonzero(self.converged):
             message = (
                 f"{moving} of {len(self.converged)} probes did not come to rest; see settle()."
             )
@@ -46,26 +47,109 @@ class Recall(Result):
         return self.states
 
 
-def settle(
-    weights: Array, bias: Array, states: Array, order: Array, synchronous: bool, max_sweeps: int
-) -> Recall:
-    """Update ±1 `states` in place, visiting the units in `order`."""
-    from ravine.attractors import kernels
+class Wires:
+    """Symmetric `weights` and a `bias`, in the form that gives fields soonest.
 
-    ties = TIE * np.sqrt(np.einsum("ij,ij->i", weights, weights) + bias**2)
+    A memory of few patterns has the weights FᵀF less their diagonal, for a short `factor` F.
+    Two thin products then replace a square one. A factor that does not give the weights is ignored.
+    """
+
+    def __init__(self, weights: Array, bias: Array, factor: Array | None = None) -> None:
+        self.weights, self.bias, self.factor = weights, bias, None
+        self.diagonal = np.zeros(len(bias))
+        if factor is not None:
+            diagonal, probe = (
+                np.einsum("ij,ij->j", factor, factor),
+                np.sin(np.arange(len(bias)) + 1),
+            )
+            wanted = factor @ probe @ factor
+            if (
+                np.abs(weights @ probe + diagonal * probe - wanted).max()
+                <= TIE * np.abs(wanted).max()
+            ):
+                self.factor, self.diagonal = factor, diagonal.astype(np.float64)
+        self.dtype = weights.dtype if self.factor is None else self.factor.dtype
+        # A probe's product takes about as long as adding this many rows of weights to its fields.
+        self.product_cost = (len(bias) if self.factor is None else len(self.factor)) / 6
+        self.ties = TIE * np.sqrt(
+            np.einsum("ij,ij->i", weights, weights) + bias**2 + self.diagonal**2
+        )
+
+    def inputs(self, states: Array) -> Array:
+        """states @ (weights + diagonal)"""
+        return (
+            states @ self.weights if self.factor is None else states @ self.factor.T @ self.factor
+        )
+
+    def fields(self, states: Array) -> Array:
+        fields = self.inputs(states.astype(self.dtype, copy=False)) + self.bias
+        if self.factor is not None:
+            fields -= self.diagonal * states
+        return fields
+
+    def energy(self, states: Array, fields: Array) -> Array:
+        return -0.5 * np.einsum("ij,ij->i", states, fields + self.bias)
+
+
+def settle(wires: Wires, states: Array, order: Array | None, max_sweeps: int) -> Recall:
+    """Update ±1 `states` in place: the units in `order`, or without one all at once."""
 
     def job(part: Array) -> tuple[Array, Array, Array]:
-        fields = part @ weights
-        fields += bias
-        sweeps, periods = kernels.settle(
-            weights, part, fields, order, ties, bool(synchronous), max_sweeps
-        )
-        return sweeps, periods, -0.5 * (np.einsum("ij,ij->i", part, fields) + part @ bias)
+        if order is None:
+            return _together(wires, part, max_sweeps)
+        return _in_turn(wires, part, order, max_sweeps)
 
-    step = min(PROBES_PER_JOB, max(-(-len(states) // free_cores()), 2**20 // weights.size))
+    most = max(STATES_PER_JOB // len(wires.bias), 128)
+    step = min(most, max(-(-len(states) // free_cores()), 2**20 // wires.weights.size))
     done = thread_map(job, [states[start : start + step] for start in range(0, len(states), step)])
     sweeps, periods, energy = map(np.concatenate, zip(*done, strict=True))
     return Recall(states, periods == 1, periods == 2, sweeps, energy)
+
+
+def _in_turn(
+    wires: Wires, states: Array, order: Array, max_sweeps: int
+) -> tuple[Array, Array, Array]:
+    """Each probe's sweeps, its period (1 at rest, 2 in a cycle, 0 still moving) and its energy."""
+    from ravine.attractors.kernels import flip_in_turn
+
+    now = states.astype(np.float64)
+    fields = wires.fields(now)
+    sweeps = flip_in_turn(wires.weights, now, fields, order, wires.ties, max_sweeps)
+    states[:] = now
+    return sweeps, 1 * (sweeps < max_sweeps), wires.energy(now, fields)
+
+
+def _together(wires: Wires, states: Array, max_sweeps: int) -> tuple[Array, Array, Array]:
+    """As `_in_turn`, with all units at once."""
+    from ravine.attractors.kernels import add_flips, flip_together
+
+    (sweeps, periods), energy = np.zeros((2, len(states)), np.int64), np.empty(len(states))
+    moving, now, earlier = np.arange(len(states)), states.astype(wires.dtype), None
+    least, trace = wires.diagonal - wires.ties, wires.diagonal.sum()
+    inputs = wires.inputs(now)
+    for _ in range(max_sweeps):
+        changed, agreement = flip_together(now, inputs, wires.bias, least)
+        latest = now.astype(states.dtype)
+        periods[moving] = ~changed
+        if earlier is not None:
+            periods[moving[changed & (latest == earlier).all(axis=1)]] = 2
+        sweeps[moving] += changed
+        energy[moving] = (trace - agreement) / 2
+        going = periods[moving] == 0
+        earlier, states[moving] = states[moving[going]], latest
+        if not going.all():
+            moving, now, latest, inputs = moving[going], now[going], latest[going], inputs[going]
+        if not len(moving):
+            break
+        if np.count_nonzero(latest != earlier) < len(moving) * wires.product_cost:
+            add_flips(inputs, wires.weights, wires.diagonal, earlier, latest)
+        else:
+            inputs = wires.inputs(now)
+    if wires.bias.any():
+        energy -= states @ wires.bias / 2
+    if (restless := periods != 1).any():
+        energy[restless] = wires.energy(states[restless], wires.fields(states[restless]))
+    return sweeps, periods, energy
 
 
 def alternate(
@@ -78,23 +162,20 @@ def alternate(
     max_sweeps: int,
 ) -> Recall:
     """Let two layers update each other in turn, in place. `drive` is x @ weights."""
-    sweeps, moving = np.zeros(len(x), np.int64), np.arange(len(x))
-    for _ in range(max_sweeps):
-        rows = slice(None) if len(moving) == len(x) else moving
-        fields = y[rows] @ weights.T
-        fields += x_bias
-        flips = fields * x[rows] < 0
-        changed = flips.any(axis=1)
-        if changed.any():
-            x[rows] *= 1 - 2 * flips.view(np.int8)
-            drive[rows] = x[rows] @ weights
-        flips = (drive[rows] + y_bias) * y[rows] < 0
-        y[rows] *= 1 - 2 * flips.view(np.int8)
-        sweeps[rows] += changed | flips.any(axis=1)
-        moving = moving[flips.any(axis=1)]  # If y stood still, x has nothing new to hear.
-        if not len(moving):
+    from ravine.attractors.kernels import flip_together
+
+    x_least, y_least = np.zeros(len(x_bias)), np.zeros(len(y_bias))
+    sweeps, energy = np.zeros(len(x), np.int64), np.empty(len(x))
+    moving, rows = np.zeros(len(x), bool), cast(Any, slice(None))
+    for sweep in range(max_sweeps):
+        own, other = x[rows], y[rows]
+        x_changed, _ = flip_together(own, other @ weights.T, x_bias, x_least)
+        if sweep or np.count_nonzero(x_changed):
+            drive = own @ weights
+        y_changed, agreement = flip_together(other, drive, y_bias, y_least)
+        x[rows], y[rows], energy[rows], moving[rows] = own, other, -agreement, y_changed
+        sweeps[rows] += x_changed | y_changed
+        rows = moving.nonzero()[0]  # If y stood still, x has nothing new to hear.
+        if not len(rows):
             break
-    converged = np.ones(len(x), bool)
-    converged[moving] = False
-    energy = -np.einsum("ij,ij->i", y, drive + y_bias) - x @ x_bias
-    return Recall(y, converged, np.zeros_like(converged), sweeps, energy)
+    return Recall(y, ~moving, np.zeros(len(x), bool), sweeps, energy - x @ x_bias)
