@@ -39,7 +39,7 @@ def choose_columns(
             raise InputError(f"The column {name!r} is named twice.")
     if inputs:
         return inputs, targets, []
-    described = zip(table.columns, table.dtypes, table.count(), strict=True)
+    described = zip(table.columns, table.dtypes, table.notna().to_numpy().sum(axis=0), strict=True)
     flaws = {
         name: _flaw(table, name, dtype.kind, present)
         for name, dtype, present in described
