@@ -7,6 +7,8 @@ from scipy import linalg
 
 from ravine.core.arrays import Array
 
+BLOCK_ROWS = 2048
+
 
 class Layer(NamedTuple):
     """`weights` is (outputs, units + 1) with the bias last; `left_out` is (rows, outputs)."""
@@ -20,7 +22,8 @@ class Layer(NamedTuple):
 
 
 def leave_out(residuals: Array, leverage: Array) -> Array:
-    return residuals / np.maximum(1 - leverage, 1e-10)[:, None]
+    """`leverage` has a number for each row, or for each residual."""
+    return residuals / np.maximum(1 - leverage, 1e-10).reshape(len(residuals), -1)
 
 
 def information_criterion(error: float, count: float, n_weights: int) -> float:
@@ -42,18 +45,23 @@ def output_layer(design: Array, y: Array, *, shrink: bool = False) -> Layer:
     rank = int((sizes > 1e-13 * max(sizes[0], np.abs(unit_means).max() * len(y) ** 0.5)).sum())
     largest, basis, sizes, directions = sizes[0], basis[:, :rank], sizes[:rank], directions[:rank]
     centred, squares = y - target_means, basis**2
-    along = basis.T @ centred
-
-    def layer(ridge: float) -> Layer:
-        kept = sizes**2 / (sizes**2 + ridge)
-        slopes = directions.T @ ((kept / sizes)[:, None] * along)
-        residuals = centred - basis @ (kept[:, None] * along)
-        left_out = leave_out(residuals, squares @ kept + 1 / len(y))
-        return Layer(with_bias(slopes, unit_means, target_means), left_out)
-
-    if not shrink:
-        return layer(0.0)
-    # Near interpolation the leverage rounds to 1, and leave-one-out can no longer judge.
-    least = -20 if rank < len(y) / 2 else -10
-    ridges = largest**2 * 10.0 ** np.arange(1, least, -0.5)
-    return min(map(layer, ridges), key=lambda each: each.error)
+    along, kept = basis.T @ centred, np.ones(rank)
+    if shrink:
+        # Near interpolation the leverage rounds to 1, and leave-one-out can no longer judge.
+        least = -20 if rank < len(y) / 2 else -10
+        ridges = largest**2 * 10.0 ** np.arange(1, least, -0.5)
+        tried = sizes[:, None] ** 2 / (sizes[:, None] ** 2 + ridges)
+        errors = np.zeros(len(ridges))
+        for top in range(0, len(y), BLOCK_ROWS):
+            rows = slice(top, top + BLOCK_ROWS)
+            leverage = squares[rows] @ tried + 1 / len(y)
+            for column, shares in zip(centred[rows].T, along.T, strict=True):
+                missed = leave_out(
+                    column[:, None] - basis[rows] @ (tried * shares[:, None]), leverage
+                )
+                errors += np.einsum("ij,ij->j", missed, missed)
+        kept = tried[:, errors.argmin()]
+    slopes = directions.T @ ((kept / sizes)[:, None] * along)
+    residuals = centred - basis @ (kept[:, None] * along)
+    left_out = leave_out(residuals, squares @ kept + 1 / len(y))
+    return Layer(with_bias(slopes, unit_means, target_means), left_out)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,33 +19,51 @@ from ravine.network.wiring import in_user_units, radial
 
 # exp(−(HALF_HEIGHT·distance/spread)²) is one half at a distance of `spread`.
 HALF_HEIGHT = math.sqrt(math.log(2))
-BLOCK_VALUES = 2**15
+BLOCK_VALUES = 2**16
+# Past this exponent between the centres and their mean, the product cancels too many digits.
+NEAR = 1000.0
 _SCALING, _CENTRES, _SHARPNESS, _UNITS, _OUTPUT = 1, 2, 3, 6, 7
 
 
-def squared_distances(a: Array, b: Array) -> Array:
-    """(len(a), len(b)), by one matrix product."""
-    middle = b.mean(axis=0)
-    a, b = a - middle, b - middle
-    left = np.column_stack([a, np.einsum("ij,ij->i", a, a), np.ones(len(a))])
-    right = np.column_stack([-2 * b, np.ones(len(b)), np.einsum("ij,ij->i", b, b)])
-    return left @ right.T
+class Exponents:
+    """−(sharpness·|x − centre|)² for rows x, by one matrix product where that is accurate."""
+
+    def __init__(self, centres: Array, sharpness: Array | float = 1.0) -> None:
+        self.centres, self.middle = centres, centres.mean(axis=0)
+        self.gains, shifted = -np.square(np.ravel(sharpness)), centres - self.middle
+        lengths = np.einsum("ij,ij->i", shifted, shifted)
+        self.factor = np.vstack([-2 * shifted.T, lengths, np.ones(len(centres))]) * self.gains
+        self.is_near = -self.factor[-2].min() < NEAR
+
+    def __call__(self, x: Array, by_centre: bool = False) -> Array:
+        """(rows, centres), or its transpose if `by_centre`."""
+        if not self.is_near:
+            from scipy.spatial.distance import cdist
+
+            if by_centre:
+                return cdist(self.centres, x, "sqeuclidean") * self.gains[:, None]
+            return cdist(x, self.centres, "sqeuclidean") * self.gains
+        terms, shifted = np.empty((len(x), len(self.factor))), x - self.middle
+        terms[:, :-2], terms[:, -2], terms[:, -1] = (
+            shifted,
+            1,
+            np.einsum("ij,ij->i", shifted, shifted),
+        )
+        return self.factor.T @ terms.T if by_centre else terms @ self.factor
+
+
+def _raised(exponents: Array) -> Array:
+    """exp in place. The floor keeps denormal numbers, which are slow, out of later products."""
+    return np.exp(np.maximum(exponents, -150, out=exponents), out=exponents)
 
 
 def gaussians(centres: Array, x: Array, normalised: bool = False) -> Array:
     """exp(−|x − centre|²) as (centres, rows)."""
-    from scipy.spatial.distance import cdist
-
-    # Far out, the matrix product cancels too many digits.
-    near = np.abs(centres - centres[0]).max() < 30
-    exponents = squared_distances(centres, x) if near else cdist(centres, x, "sqeuclidean")
-    if normalised:
-        exponents -= exponents.min(axis=0)
-    # The cap keeps denormal numbers, which are slow, out of later products.
-    values = np.exp(
-        np.negative(np.minimum(exponents, 150, out=exponents), out=exponents), exponents
-    )
-    return values / values.sum(axis=0) if normalised else values
+    exponents = Exponents(centres)(x, by_centre=True)
+    if not normalised:
+        return _raised(exponents)
+    values = _raised(exponents - exponents.max(axis=0))
+    return values / values.sum(axis=0)
 
 
 def gaussian_graph(
@@ -92,22 +111,22 @@ class RBFNetwork(FeedForward):
 
     def scores(self, X: Any) -> Array:
         """The network's outputs as (rows, outputs). A row with a missing value gives NaN."""
-        from scipy.spatial.distance import cdist
-
-        # The graph's own arithmetic, done in place.
-        x = (np.clip(self.inputs.encode(X), -1e100, 1e100) - self._scale.centre) * self._scale.gain
-        centres, factors = self.network.matrix(_CENTRES), -(self.network.matrix(_SHARPNESS).T ** 2)
-        weights, result = self.output_weights.T, np.empty((len(x), self.network.n_outputs))
-        step = max(BLOCK_VALUES // len(centres), 4)
+        x = (self.inputs.encode(X).clip(-1e100, 1e100) - self._scale.centre) * self._scale.gain
+        exponents, weights, bias = self._layers
+        sums, step = np.empty((len(x), weights.shape[1])), max(BLOCK_VALUES // len(weights), 4)
         for start in range(0, len(x), step):
-            units = cdist(x[start : start + step], centres, "sqeuclidean")
-            units *= factors
+            units = exponents(x[start : start + step])
             if self.normalised:
                 units -= units.max(axis=1, keepdims=True)
-            np.exp(np.maximum(units, -300, out=units), out=units)
-            total = units.sum(axis=1, keepdims=True) if self.normalised else 1
-            result[start : start + step] = units @ weights / total
-        return result + self.bias
+            sums[start : start + step] = _raised(units) @ weights
+        return sums[:, :-1] / (sums[:, -1:] if self.normalised else 1) + bias
+
+    @cached_property
+    def _layers(self) -> tuple[Exponents, Array, Array]:
+        """The units; their weights, with a last column that sums them; and the bias."""
+        centres = self.network.matrix(_CENTRES)
+        weights = np.column_stack([self.output_weights.T, np.ones(len(centres))])
+        return Exponents(centres, self.network.matrix(_SHARPNESS)), weights, self.bias
 
     def predict_proba(self, X: Any) -> Array:
         """A probabilistic network's share for each of `classes`, as (rows, classes)."""

@@ -36,32 +36,32 @@ def gains_and_ridge(
     best = starts[1]
     if y.any():
         best = minimize(
-            _surprise, min(starts, key=lambda start: _surprise(start, x, y)[0]), (x, y),
+            _surprise, min(starts, key=lambda start: _surprise(start, x, y, False)[0]), (x, y),
             "L-BFGS-B", jac=True, callback=watch, options={"maxfun": 60, "ftol": 1e-5},
             bounds=[(typical - 6, 5.0)] * x.shape[1] + [(-23.0, 5.0)],
         ).x  # fmt: skip
     return np.exp(best[:-1]), float(np.exp(best[-1]))
 
 
-def _surprise(logs: Array, x: Array, y: Array) -> tuple[float, Array]:
-    """−2 log posterior for each target, at the best signal variance, and its gradient."""
+def _surprise(logs: Array, x: Array, y: Array, sloped: bool = True) -> tuple[float, Array]:
+    """−2 log posterior for each target, at the best signal variance; if `sloped`, its gradient."""
     scaled, ridge = x * np.exp(logs[:-1]), np.exp(logs[-1])
-    kernel = gaussians(scaled, scaled)
-    lower, failed = linalg.lapack.dpotrf(kernel + ridge * np.eye(len(x)), lower=True)
+    kernel = gaussians(scaled, scaled).T  # LAPACK's order, which spares it a copy.
+    kernel.flat[:: len(x) + 1] += ridge
+    lower, failed = linalg.lapack.dpotrf(kernel, lower=True)
     if failed:
         return 1e10, np.zeros(len(logs))
-    inverse = linalg.lapack.dpotri(lower, lower=True)[0]
-    inverse += np.tril(inverse, -1).T
     weights = linalg.cho_solve((lower, True), y, check_finite=False)
-    energy = float(np.vdot(weights, y))
-    by_kernel = y.shape[1] * inverse - weights @ (weights.T * (y.size / energy))
-    by_ridge = ridge * np.trace(by_kernel)
-    by_kernel *= kernel
-    by_gains = 4 * (
-        np.sum(scaled * (by_kernel @ scaled), axis=0) - by_kernel.sum(axis=0) @ scaled**2
-    )
-    apart = (logs[:-1] - logs[:-1].mean()) / DISPARITY
-    value = (
-        y.size * np.log(energy) + 2 * y.shape[1] * np.log(lower.diagonal()).sum() + apart @ apart
-    )
-    return value / y.size, np.append(by_gains + 2 * apart / DISPARITY, by_ridge) / y.size
+    energy, apart = float(np.vdot(weights, y)), (logs[:-1] - logs[:-1].mean()) / DISPARITY
+    volume = 2 * y.shape[1] * np.log(lower.diagonal()).sum()
+    value = (y.size * np.log(energy) + volume + apart @ apart) / y.size
+    if not sloped:
+        return value, np.empty(0)
+    # The slope by the kernel is symmetric, so only its lower triangle is worked out.
+    inverse = linalg.lapack.dpotri(lower, lower=True, overwrite_c=True)[0]
+    half = linalg.blas.dsyrk(-y.size / energy, weights, y.shape[1], inverse, lower=1, overwrite_c=1)
+    by_ridge = ridge * np.trace(half)
+    half *= kernel
+    totals = half.sum(axis=0) + half.sum(axis=1)
+    by_gains = 4 * (2 * np.sum(scaled * (half @ scaled), axis=0) - totals @ scaled**2)
+    return value, np.append(by_gains + 2 * apart / DISPARITY, by_ridge) / y.size

@@ -86,8 +86,7 @@ class FittedSystem(RuleSystem):
         assert self.rows is not None
         y, answers, left_out = self.rows.y, self.infer(self.rows.x)[0], None
         if leverage is not None:
-            pairs = zip((y - answers).T, leverage, strict=True)
-            left_out = y, y - np.hstack([leave_out(miss[:, None], own) for miss, own in pairs])
+            left_out = y, y - leave_out(y - answers, leverage.T)
         self.errors.extend(error_rows(self.rows, (y, answers), left_out))
         self.notes.extend(comparison(self.errors, self.rows.n_dropped))
 

@@ -13,6 +13,8 @@ from ravine.core.errors import InputError
 from ravine.core.storage import saved
 from ravine.fuzzy.norms import TOLERANCE
 
+_ONE = np.float64(1).view(np.uint64)
+
 
 def _key(label: Any) -> Any:
     """A table's header is text where its first column holds numbers, yet 2 and '2.0' are one."""
@@ -105,14 +107,15 @@ def as_grades(values: Any, name: str, axes: Sequence[Universe | None] = ()) -> A
         raise
     if not grades.size:
         raise InputError(f"{name} is empty.")
-    if grades.min() >= 0 and grades.max() <= 1:
+    # As unsigned bits, negative numbers and NaN lie above 1, so one pass finds all that is amiss.
+    if grades.view(np.uint64).max() <= _ONE:
         return grades
     outside = ~((grades >= -TOLERANCE) & (grades <= 1 + TOLERANCE))
     if outside.any():
         place = np.unravel_index(outside.argmax(), grades.shape)
         what = "a NaN or an empty cell" if np.isnan(grades[place]) else f"{grades[place]:.15g}"
         raise _misplaced(name, what, place, axes)
-    return np.clip(grades, 0, 1)
+    return np.clip(grades, 0, 1) + 0.0  # The sum turns −0 into 0.
 
 
 def _is_float(values: Any) -> bool:

@@ -12,7 +12,7 @@ from ravine.core.model import Model, check_fitted
 from ravine.core.report import FitReport
 from ravine.core.scaling import Scaling
 from ravine.core.storage import unsaved
-from ravine.maps.search import Search, gaps
+from ravine.maps.search import Search
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,6 +37,9 @@ class Codebook(Model):
     n_dropped_: int = field(init=False)
     report_: FitReport = field(init=False)
     sample_: Array | None = field(default=None, init=False, metadata=unsaved().metadata)
+    _searched: tuple[bytes, Search] | None = field(
+        default=None, init=False, metadata=unsaved().metadata
+    )
 
     @property
     def centres(self) -> Array:
@@ -60,7 +63,7 @@ class Codebook(Model):
 
     def quantisation_error(self, X: Any) -> float:
         """The mean distance from a row to its unit."""
-        return float(self._match(self._prepared(X))[1].mean())
+        return float(self._search().match(self._prepared(X))[1].mean())
 
     def apply(self, table: "pd.DataFrame", level: float | None = None) -> "pd.DataFrame":
         """Each row's unit and its distance from it; blanks where the row is incomplete."""
@@ -69,7 +72,7 @@ class Codebook(Model):
         check_fitted(self)
         x = self.inputs_.encode(table)
         complete = np.flatnonzero(~np.isnan(x.sum(axis=1)))
-        found, distances = self._match(self._scaled(x[complete]))
+        found, distances = self._search().match(self._scaled(x[complete]))
         # Nullable columns keep whole numbers whole beside the blanks.
         columns = {name: pd.array(each) for name, each in self._describe_units(found[:, 0]).items()}
         answers = pd.DataFrame(columns | {"distance": distances}, complete)
@@ -99,16 +102,11 @@ class Codebook(Model):
         return self._scaled(as_array(self.inputs_.encode(X), "X"))
 
     def _search(self) -> Search:
-        return Search(self._scaled(self.centres))
-
-    def _match(self, x: Array, count: int = 1) -> tuple[Array, Array]:
-        """The `count` best units of scaled rows, and the distance to the best."""
-        centres = self._scaled(self.centres)
-        parts = self._search().each_part(
-            x, lambda rows, found: (found, gaps(rows, centres, found[:, 0])), count
-        )
-        found, distances = zip(*parts, strict=True)
-        return np.concatenate(found), np.concatenate(distances)
+        """The search among the scaled centres. It is kept for as long as the weights stand."""
+        centres = self.centres
+        if self._searched is None or self._searched[0] != centres.tobytes():
+            self._searched = centres.tobytes(), Search(self._scaled(centres).copy())
+        return self._searched[1]
 
     def _learn_columns(self, X: Any, labelled: Array | None = None) -> tuple[Array, Array]:
         """The complete rows of `X`, scaled, and which they are."""
@@ -135,10 +133,10 @@ class Codebook(Model):
     def _keep(self, centres: Array, shape: tuple[int, ...], x: Array, count: int = 1) -> Array:
         """Adopt scaled centres, and return the `count` best units of the rows they came from."""
         weights = centres if self.scaling_ is None else self.scaling_.undo(centres)
-        self.weights_ = weights.reshape(*shape, -1)
+        self.weights_, self._searched = weights.reshape(*shape, -1), None
         if isinstance(self.seed, np.random.Generator):
             self.seed = None  # A stream has no place in a model file.
-        found, distances = self._match(x, count)
+        found, distances = self._search().match(x, count)
         self.hits_ = np.bincount(found[:, 0], minlength=len(centres)).reshape(shape)
         self.quantisation_error_ = float(distances.mean())
         return found

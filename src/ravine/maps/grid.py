@@ -44,13 +44,14 @@ class Grid:
         if neighbourhood == "bubble":
             return self.influence(radius, neighbourhood) @ values
         across, down = self.positions.reshape(self.rows, self.columns, 2).transpose(2, 0, 1)
-        table = values.reshape(self.rows, self.columns, -1)
-        smoothed = np.zeros_like(table)
+        table = values.reshape(self.rows, -1)
+        smoothed = np.zeros((self.rows, self.columns, values.shape[1]))
         kinds = range(min(self.rows, 2 if self.topology == "hexagonal" else 1))
         for source in kinds:
             for target in kinds:
                 taken, given = slice(source, None, len(kinds)), slice(target, None, len(kinds))
-                lines = np.tensordot(_bell(down[given, 0], down[taken, 0], radius), table[taken], 1)
+                lines = _bell(down[given, 0], down[taken, 0], radius) @ table[taken]
+                lines = lines.reshape(len(lines), self.columns, -1)
                 smoothed[given] += _bell(across[target], across[source], radius) @ lines
         return smoothed.reshape(values.shape)
 
@@ -77,5 +78,5 @@ class Grid:
 
 def _bell(a: Array, b: Array, radius: float) -> Array:
     """A Gaussian of the gaps, cut off before its products become slow subnormal numbers."""
-    exponent = 0.5 * ((a[:, None] - b) / max(radius, 1e-3)) ** 2
-    return np.exp(-np.minimum(exponent, 200)) * (exponent < 200)
+    exponent = np.square(a[:, None] - b) * (-0.5 / max(radius, 1e-3) ** 2)
+    return np.exp(exponent, out=np.zeros(exponent.shape), where=exponent > -200)

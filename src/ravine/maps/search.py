@@ -1,6 +1,7 @@
 """Finding the centre nearest to each row, by blocked matrix products on all cores."""
 
 from collections.abc import Callable
+from functools import reduce
 from typing import Any, TypeVar
 
 import numpy as np
@@ -12,34 +13,45 @@ from ravine.core.threads import free_cores, thread_map
 SCORES_PER_BLOCK = 2**17  # A block of scores stays in the processor's second-level cache.
 MAX_ROWS_PER_JOB = 2**15
 LEAST_WORK_PER_JOB = 2**22
+SPARSE_VALUES = 2**14  # From this size on, a sparse matrix sums rows faster than it is built.
 
 Answer = TypeVar("Answer")
 
 
 class Search:
-    """Ranks centres for rows: by distance.
+    """Ranks centres for rows by distance.
 
     |x − c|² = |x|² − 2(x·c − |c|²/2), so the nearest centre has the largest score in brackets.
     Scores are taken about the centres' mean, or an offset in the data would cancel their digits.
     """
 
     def __init__(self, centres: Array, dtype: type = np.float64) -> None:
-        self.origin = centres.mean(axis=0)
-        shifted = centres - self.origin
+        self.centres, self.origin = centres, np.add.reduce(centres) / len(centres)
+        shifted = (centres - self.origin).T
         self.unit = 1 / (np.abs(shifted).max() or 1.0)
         shifted *= self.unit
-        offsets = -0.5 * np.einsum("ij,ij->i", shifted, shifted)
-        self.factor: Array = np.vstack([shifted.T, offsets]).astype(dtype, order="C")
+        self.factor: Array = np.empty((len(shifted) + 1, len(centres)), dtype)
+        self.factor[:-1], self.factor[-1] = shifted, -0.5 * np.add.reduce(shifted * shifted)
 
     def best(self, x: Array, count: int = 1) -> Array:
         """For each row, the `count` best centres, best first: a (rows, count) array."""
-        return np.concatenate(self.each_part(x, lambda _, found: found, count))
+        parts = self.each_part(x, lambda _, found: found, count)
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
-    def totals(self, x: Array) -> tuple[Array, Array]:
-        """For each centre, the sum of the rows that it wins and their number."""
-        size = self.factor.shape[1]
-        parts = self.each_part(x, lambda rows, found: totals(rows, found[:, 0], size))
-        return np.sum([sums for sums, _ in parts], 0), np.sum([hits for _, hits in parts], 0)
+    def match(self, x: Array, count: int = 1) -> tuple[Array, Array]:
+        """`best`, and each row's distance from the very best."""
+        parts = self.each_part(
+            x, lambda rows, found: (found, gaps(rows, self.centres, found[:, 0])), count
+        )
+        found, distances = zip(*parts, strict=True)
+        return np.concatenate(found), np.concatenate(distances)
+
+    def totals(self, x: Array) -> tuple[Array, Array, Array]:
+        """For each centre, the sum of the rows that it wins and their number; and each winner."""
+        size = len(self.centres)
+        parts = self.each_part(x, lambda rows, found: (*totals(rows, found[:, 0], size), found))
+        sums, hits, found = zip(*parts, strict=True)
+        return reduce(np.add, sums), reduce(np.add, hits), np.concatenate(found)[:, 0]
 
     def each_part(
         self, x: Array, use: Callable[[Array, Array], Answer], count: int = 1
@@ -47,14 +59,17 @@ class Search:
         """`use(rows, their best centres)` for each stretch of rows, so memory stays bounded."""
         jobs = min(free_cores(), 1 + len(x) * self.factor.size // LEAST_WORK_PER_JOB)
         step = min(1 + len(x) // jobs, MAX_ROWS_PER_JOB)
-        parts = [x[start : start + step] for start in range(0, max(len(x), 1), step)]
+        if len(x) <= step:
+            return [use(x, self._rank(x, count))]
+        parts = [x[start : start + step] for start in range(0, len(x), step)]
         return thread_map(lambda rows: use(rows, self._rank(rows, count)), parts)
 
     def _rank(self, x: Array, count: int) -> Array:
         width, size = self.factor.shape
         step = max(SCORES_PER_BLOCK // max(size, width), 32)
-        rows = np.ones((len(x), width), self.factor.dtype)
-        np.multiply(x - self.origin, self.unit, out=rows[:, :-1], casting="same_kind")
+        rows, shifted = np.empty((len(x), width), self.factor.dtype), x - self.origin
+        shifted *= self.unit
+        rows[:, :-1], rows[:, -1] = shifted, 1
         buffer = np.empty((min(step, len(x)), size), self.factor.dtype)
         found = np.empty((count, len(x)), np.intp)
         for start in range(0, len(x), step):
@@ -69,15 +84,18 @@ class Search:
 
 def totals(x: Array, winners: Array, size: int) -> tuple[Array, Array]:
     """The sum and the number of the rows of each of `size` groups."""
+    hits, width = np.bincount(winners, minlength=size), x.shape[1]
+    if x.size < SPARSE_VALUES:
+        cells = np.arange(size * width).reshape(size, width).take(winners, axis=0)
+        return np.bincount(cells.ravel(), x.ravel(), size * width).reshape(size, width), hits
     from scipy.sparse import csc_array
 
-    members = csc_array((np.ones(len(x)), winners, np.arange(len(x) + 1)), (size, len(x)))
-    return members @ x, np.bincount(winners, minlength=size)
+    return csc_array((np.ones(len(x)), winners, np.arange(len(x) + 1)), (size, len(x))) @ x, hits
 
 
 def gaps(x: Array, centres: Array, winners: Array) -> Array:
     """The distance from each row to its own centre."""
-    differences = centres[winners]
+    differences = centres.take(winners, axis=0)
     differences -= x
     return np.sqrt(np.einsum("ij,ij->i", differences, differences))
 
@@ -92,8 +110,5 @@ def nearest(X: Any, centres: Any) -> tuple[Array, Array]:
     if not centres.size or x.shape[1] != centres.shape[1]:
         raise InputError(f"X has the shape {x.shape}, and centres {centres.shape}; they must have "
                          "the same columns, and there must be a centre.")  # fmt: skip
-    parts = Search(centres).each_part(
-        x, lambda rows, found: (found[:, 0], gaps(rows, centres, found[:, 0]))
-    )
-    winners, distances = zip(*parts, strict=True)
-    return np.concatenate(winners), np.concatenate(distances)
+    found, distances = Search(centres).match(x)
+    return found[:, 0], distances

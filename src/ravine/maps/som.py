@@ -78,20 +78,24 @@ class SOM(Codebook):
         size = len(grid.positions)
         check_memory(48 * size * x.shape[1], "This map", "Use fewer units or columns.")
         least = max(SAMPLED_ROWS_PER_UNIT * size, LEAST_SAMPLED_ROWS)
-        watched = _sample(x, WATCHED_ROWS, rng)
+        places = _sample(np.arange(len(x)), WATCHED_ROWS, rng)
+        watched = x[places]
 
         def learn(epoch: int) -> float:
             left = len(radii) - 1 - epoch
             rows = _sample(x, max(least, len(x) >> left), rng)
             if self.method == "batch":
-                self._batch_step(weights, rows, grid, radii[epoch], exact=len(rows) == len(x))
+                exact = rows is x and (radii[epoch] == radii[-1])
+                winners = self._batch_step(weights, rows, grid, radii[epoch], exact)
+                if rows is x:
+                    return float(gaps(watched, weights, winners[places]).sum()) / len(places)
             else:
                 from ravine.maps.kernels import organise
 
                 influence = grid.influence(radii[epoch], self.neighbourhood)
                 order, pace = rng.permutation(len(rows)), rate * ((left + 1) / len(radii)) ** 1.5
                 organise(weights, influence, rows, order, pace, self.match == "dot")
-            return float(gaps(watched, weights, Search(weights).best(watched)[:, 0]).mean())
+            return float(Search(weights).match(watched)[1].mean())
 
         with single_threaded_blas():
             weights = self._directed(_on_main_axes(_sample(x, least, rng), grid))
@@ -165,11 +169,15 @@ class SOM(Codebook):
         # A Gaussian map takes its shape at small radii, so most epochs are spent there.
         return last + (first - last) * np.maximum(left, 0) ** (1 + (self.neighbourhood != "bubble"))
 
-    def _batch_step(self, weights: Array, x: Array, grid: Grid, radius: float, exact: bool) -> None:
-        sums, hits = Search(weights, np.float64 if exact else np.float32).totals(x)
+    def _batch_step(
+        self, weights: Array, x: Array, grid: Grid, radius: float, exact: bool
+    ) -> Array:
+        """Move the units, and return the one that won each row."""
+        sums, hits, winners = Search(weights, np.float64 if exact else np.float32).totals(x)
         smoothed = grid.smooth(np.column_stack([sums, hits]), radius, self.neighbourhood)
-        reached = smoothed[:, -1] > 0
-        weights[reached] = self._directed(smoothed[reached, :-1] / smoothed[reached, -1:])
+        np.divide(smoothed[:, :-1], smoothed[:, -1:], out=weights, where=smoothed[:, -1:] > 0)
+        weights[:] = self._directed(weights)
+        return winners
 
     def _directed(self, x: Array) -> Array:
         """Among vectors of length 1, the nearest has the largest dot product."""

@@ -121,7 +121,7 @@ class _Probe:
     def __init__(
         self, f: Callable[..., Any], jac: Any, args: tuple[Any, ...], x: Array, bounds: Bounds
     ) -> None:
-        self.point, self.bounds = x, bounds
+        self.point, self.bounds, self.bounded = x, bounds, bool(np.isfinite(bounds).any())
         margin = 1e-9 * np.abs(x)
         self.free = (x - margin > bounds[0]) & (x + margin < bounds[1])
         self.user = UserFunction(f, jac, args)
@@ -140,13 +140,13 @@ class _Probe:
         return x
 
     def at(self, x: Array) -> float:
-        if (x < self.bounds[0]).any() or (x > self.bounds[1]).any():
+        if self.bounded and ((x < self.bounds[0]).any() or (x > self.bounds[1]).any()):
             return math.inf
         value = self.user.value(x)
         return value if math.isfinite(value) else math.inf
 
     def __call__(self, free: Array) -> float:
-        return self.at(self.whole(free, self.point))
+        return self.at(self.whole(free, self.point) if self.bounded else free)
 
     def gradient(self, free: Array) -> Array:
         if self(free) == math.inf:

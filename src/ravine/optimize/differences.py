@@ -98,17 +98,19 @@ class Differences:
             a, b = here + one, here + other
             if min(a, b) < self.low[i] or max(a, b) > self.high[i]:
                 continue
-            near = (self._at(x, i, a) - value) / (a - here)
-            far = (self._at(x, i, b) - value) / (b - here)
-            gap = near - far
-            bend, change = norm(gap) * step, (norm(near) + norm(far)) * step
+            near, far = self._quotient(x, value, i, a), self._quotient(x, value, i, b)
+            change = (norm(near) + norm(far)) * step
+            gap = np.subtract(near, far, out=far)
+            bend = norm(gap) * step
             if math.isfinite(change):
                 flaw = (bend + rounding) / change if change else math.inf
-                column = near + gap * ((a - here) / (b - a))
-                return _Slope(min(flaw, 1e300), step, column, bend > rounding)
+                near += np.multiply(gap, (a - here) / (b - a), out=gap)
+                return _Slope(min(flaw, 1e300), step, near, bend > rounding)
         return _Slope(math.inf, step, np.full(len(value), np.nan), True)
 
-    def _at(self, x: Array, i: int, coordinate: float) -> Array:
+    def _quotient(self, x: Array, value: Array, i: int, coordinate: float) -> Array:
         moved = x.copy()
         moved[i] = coordinate
-        return self.function(moved)
+        change = self.function(moved) - value
+        change *= 1 / (coordinate - x[i])
+        return change

@@ -9,6 +9,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 
@@ -94,7 +95,7 @@ def size_along(direction: Array, sizes: Array) -> float:
     return float(1 / np.abs(direction / sizes).max())
 
 
-def _extrapolated(wide: Array, narrow: Array) -> Array:
+def _extrapolated(wide: Any, narrow: Any) -> Any:
     return narrow + (narrow - wide) / 15
 
 
@@ -140,11 +141,11 @@ def _from_values(f: Function, x: Array, value: float, axes: Array) -> Array:
     for i, axis in enumerate(axes.T):
         (matrix[i, i],), _, steps[i] = _settled(lambda step, a=axis: second(step, a), 0)  # type: ignore[misc]
     moves = steps[:, None] * axes.T
-    own = np.array([[bend(f, x, value, move), bend(f, x, value, move / 4)] for move in moves])
+    own = [(bend(f, x, value, move), bend(f, x, value, move / 4)) for move in moves]
     for i, j in combinations(range(len(x)), 2):
         move = moves[i] + moves[j]
-        both = np.array([bend(f, x, value, move), bend(f, x, value, move / 4)])
-        wide, narrow = (both - own[i] - own[j]) * (0.5, 8)
+        wide = (bend(f, x, value, move) - own[i][0] - own[j][0]) / 2
+        narrow = (bend(f, x, value, move / 4) - own[i][1] - own[j][1]) * 8
         found = _extrapolated(wide, narrow)
         # Halfway out of bounds, or lost in its own error: no coupling was seen.
         if abs(wide - narrow) / 15 + 32 * EPSILON * abs(value) < abs(found) < math.inf:

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.linalg import lapack
 
 from ravine.core.aliases import accepts_max_iterations
 from ravine.core.arrays import Array, check_count, check_memory, check_positive
@@ -155,13 +156,13 @@ class _Orthogonal:
 
     @cached_property
     def triangle(self) -> Array:
-        return np.asarray(np.linalg.qr(self.jacobian_t.T, mode="r"))
+        return _triangle(self.jacobian_t.T)
 
     def factor(self, shift: Array) -> Factor | None:
         if (shift > 1e-12 * self.diagonal()).all():
             return self.gram.factor(shift)
         stacked = np.vstack([self.triangle, np.diag(np.sqrt(shift))])
-        upper = np.asarray(np.linalg.qr(stacked, mode="r"))
+        upper = _triangle(stacked)
         return Cholesky(np.ascontiguousarray(upper * np.sign(upper.diagonal())[:, None]))
 
     def diagonal(self) -> Array:
@@ -254,6 +255,15 @@ class _UserProblem:
         return Linearisation(sum_of_squares(here), jacobian_t @ here, curvature, try_weights)
 
 
+def _triangle(matrix: Array) -> Array:
+    """The R of a QR factorisation."""
+    return np.triu(lapack.dgeqrf(matrix)[0][: matrix.shape[1]])
+
+
+def _lengths(jacobian: Array) -> Array:
+    return np.sqrt(np.einsum("ij,ij->j", jacobian, jacobian))
+
+
 def _resolution(x: Array, start: Array) -> Array:
     """What a step is small against. The start's part serves parameters that end at zero."""
     return np.abs(x) + 1e-6 * np.abs(start)
@@ -283,7 +293,7 @@ def _conclude(
     if math.isfinite(sum_of_squares(jacobian)):
         free = np.flatnonzero(~at_bound)
         tolerance = RANK_TOLERANCE["given" if problem.jac else "differences"]
-        inverse, rank = _inverse_gram(jacobian[:, free], tolerance)
+        inverse, rank = _inverse_gram(jacobian.T[free].T, tolerance)
         freedom = len(residuals) - rank
         variance = sum_of_squares(residuals) / freedom if freedom else np.nan
         covariance[np.ix_(free, free)] = np.where(np.isinf(inverse), np.inf, variance * inverse)
@@ -301,11 +311,11 @@ def _conclude(
 
 def _inverse_gram(jacobian: Array, tolerance: float) -> tuple[Array, int]:
     """(JᵀJ)⁻¹, infinite on the diagonal for parameters in J's null space, and J's rank."""
-    lengths = np.linalg.norm(jacobian, axis=0)
+    lengths = _lengths(jacobian)
     lengths[lengths == 0] = 1
     if not len(lengths):
         return np.empty((0, 0)), 0
-    _, values, vectors = np.linalg.svd(np.linalg.qr(jacobian / lengths, mode="r"))
+    _, values, vectors = np.linalg.svd(_triangle(jacobian) / lengths)
     rank = int((values > tolerance * values[0]).sum())
     root = vectors[:rank] / values[:rank, None] / lengths
     inverse = root.T @ root
@@ -319,7 +329,7 @@ def _is_stationary(
     jacobian: Array, residuals: Array, x: Array, resolution: Array, bounds: Bounds
 ) -> bool:
     """No parameter, moved alone inside its bounds, promises more than rounding could fake."""
-    lengths = np.linalg.norm(jacobian, axis=0)
+    lengths = _lengths(jacobian)
     newton = -(residuals @ jacobian) / np.where(lengths > 0, lengths, 1) ** 2
     change = np.abs(np.clip(newton, bounds[0] - x, bounds[1] - x)) * lengths
     rounding = 1e3 * EPSILON * float((lengths * resolution).max())
