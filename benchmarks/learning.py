@@ -30,8 +30,17 @@ def filters(arguments):
             peer = run_peer(arguments.peers, "learning.py", request)
             apart = np.abs(model.weights_[0] - peer["weights"]).max()
             times = [1e3 * own, 1e3 * peer["seconds"], peer["seconds"] / own]
-            rows.append([name, taps, *times, f"{apart:.0e}"])
-    print_table(["Rule", "Weights", "ms", "padasip ms", "Times faster", "Weights differ by"], rows)
+            own = seconds(partial(row_by_row, model, x, y))
+            peer = run_peer(arguments.peers, "learning.py", request | {"singly": True})
+            singly = [1e6 * each / len(x) for each in (own, peer["seconds"])]
+            rows.append([name, taps, *times, f"{apart:.0e}", *singly])
+    header = ["Rule", "Weights", "ms", "padasip ms", "Times faster", "Weights differ by"]
+    print_table([*header, "µs for a single row", "padasip µs"], rows)
+
+
+def row_by_row(model, x, y):
+    for row, target in zip(x, y, strict=True):
+        model.partial_fit(row, target)
 
 
 def perceptron(arguments):

@@ -92,3 +92,22 @@ def test_divergence_leaves_the_model_and_names_a_safe_rate(record):
 def test_mistakes_are_named(settings, cause, record):
     with pytest.raises(ravine.InputError, match=cause):
         Adaline(**settings).fit(*record)
+
+
+@pytest.mark.parametrize("settings", [{}, {"rate": 0.02}, {"method": "nlms"}])
+@pytest.mark.parametrize("shape", [(60,), (60, 3)])
+def test_single_rows_teach_as_a_block_does(settings, shape, rng):
+    x, y = rng.normal(size=shape), rng.normal(size=60)
+    x[20] = np.nan
+    whole, stream = Adaline(delays=2, **settings).fit(x, y), Adaline(delays=2, **settings)
+    errors = [stream.partial_fit(*pair).errors_[0] for pair in zip(x, y, strict=True)]
+    np.testing.assert_allclose(errors, whole.errors_, atol=1e-9)
+    for bad in ((x[0] + np.inf, 1.0), (x[0], np.inf)):
+        with pytest.raises(ravine.InputError, match="infinite"):
+            stream.partial_fit(*bad)
+    np.testing.assert_allclose(stream.predict(x, continued=True), whole.predict(x, continued=True))
+
+
+def test_a_gap_at_the_end_of_the_stream_does_not_reach_a_new_record():
+    model = Adaline(delays=1).fit([1.0, 2.0, 4.0, 3.0, np.nan], [1.0, 2.0, 4.0, 3.0, 1.0])
+    assert np.isfinite(model.predict([1.0, 2.0])).all()

@@ -159,3 +159,17 @@ def test_the_default_fit_follows_a_new_record(rng):
 def test_mistakes_are_named(call, cause):
     with pytest.raises(InputError, match=cause):
         call()
+
+
+@pytest.mark.parametrize(("true", "guess"), [(3.5, 0.5), (0.0, 2.0), (21.5, 1.0), (2.0, 2.0)])
+def test_a_dead_time_is_found_with_its_time_constant(true, guess, rng):
+    def plant(delay, constant, gain):
+        blocks = [DeadTime(delay), FirstOrder(constant)]
+        return DynamicNetwork([[0, 0], [gain, 0]], [[1], [0]], blocks, dt=0.5, n_outputs=1)
+
+    u = np.repeat(rng.normal(size=50), 12)
+    y = plant(true, 4.0, 2.0).simulate(u) + rng.normal(0, 0.03, len(u))
+    dead, lag = fit_dynamic(u, y, start=plant(guess, 1.0, 1.0)).blocks
+    assert (dead.delay, lag.time_constant) == (true, pytest.approx(4, rel=0.03))
+    held = fit_dynamic(u, y, start=plant(guess, 1.0, 1.0), hold_dead_times=True)
+    assert held.blocks[0].delay == guess

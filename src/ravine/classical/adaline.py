@@ -1,16 +1,14 @@
 """The adaptive linear unit: LMS, normalised LMS and recursive least squares, with tapped delays."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from scipy.linalg import solve_triangular
 
-from ravine.classical import kernels
+from ravine.classical import filters
 from ravine.classical.feedforward import predictions_frame
-from ravine.classical.rules import divergence, largest_power, ran_away, starting_weights
+from ravine.classical.rules import divergence, starting_weights
 from ravine.core.arrays import Array, check_count, check_memory, check_positive, check_same_length
 from ravine.core.columns import Columns
 from ravine.core.errors import InputError, unknown
@@ -25,7 +23,8 @@ if TYPE_CHECKING:
 
 METHODS = {"lms": "LMS", "nlms": "normalised LMS", "rls": "recursive least squares"}
 MAX_DELAY = 100_000
-BLOCK_VALUES = 2**16
+_FLOAT = np.dtype(np.float64)
+_CODES = {"lms": filters.LMS, "nlms": filters.NLMS, "rls": filters.RLS}
 
 
 @saved("classical.adaline_state")
@@ -44,29 +43,13 @@ class _State:
     peak: float = 0.0
     power: float = 0.0
 
-    def copy(self) -> "_State":
-        arrays = {name: getattr(self, name).copy() for name in ("weights", "information", "factor")}
-        return replace(self, **arrays)
-
-    def regressors(self, x: Array, line: Array) -> Iterator[tuple[slice, Array]]:
-        """Blocks of rows, with one group of columns for each delay."""
-        record = np.concatenate([line, x]) if len(line) else x
-        step = max(BLOCK_VALUES // self.weights.shape[1], 16)
-        for start in range(0, len(x), step):
-            rows = slice(start, min(start + step, len(x)))
-            if len(self.lags) == 1:
-                yield rows, record[rows]
-            else:
-                times = np.arange(rows.start, rows.stop)[:, None] + (len(line) - self.lags)
-                yield rows, record.take(times, axis=0).reshape(len(times), -1)
-
     def check_loaded(self) -> None:
         n_inputs, (n_units, width) = len(self.inputs.features), self.weights.shape
         tracked = width if len(self.information) else 0
         arrays = self.weights, self.line, self.information, self.factor
         if not (
             self.lags.ndim == 1
-            and self.lags.dtype.kind == "i"
+            and self.lags.dtype == np.int64
             and self.lags.min() >= 0
             and width - len(self.lags) * n_inputs in (0, 1)
             and n_units == len(self.outputs.names)
@@ -102,8 +85,7 @@ class Adaline(Model):
     forgetting: float = 1.0
     weights: Any = field(default=None, repr=False)
     _state: _State | None = field(default=None, repr=False)
-    outputs_: Array = unsaved()
-    errors_: Array = unsaved()
+    _results: Array | None = unsaved()
 
     def __post_init__(self) -> None:
         if isinstance(self.delays, range):
@@ -127,9 +109,17 @@ class Adaline(Model):
         return self._learned.weights
 
     @property
+    def outputs_(self) -> Any:
+        return None if self._results is None else self._learned.outputs.shaped(self._results[0])
+
+    @property
+    def errors_(self) -> Any:
+        return None if self._results is None else self._learned.outputs.shaped(self._results[1])
+
+    @property
     def _learned(self) -> _State:
         if self._state is None:
-            raise InputError("This Adaline has not learned anything yet. Call fit first.")
+            raise InputError("This Adaline is not fitted yet. Call fit first.")
         return self._state
 
     def fit(self, X: Any, y: Any, *, epochs: int = 1) -> Self:
@@ -139,19 +129,20 @@ class Adaline(Model):
 
     def partial_fit(self, X: Any, y: Any) -> Self:
         """Learn from the next rows of a stream. If that fails, the model stays as it was."""
+        state = self._state
+        if state is not None and isinstance(y, float) and self._learn_row(state, X, y):
+            return self
         if np.isscalar(y):
             X, y = X if np.ndim(X) == 2 else np.reshape(X, (1, -1)), [y]
-        return self._learn(self._state.copy() if self._state else self._start(X, y), X, y, 1)
+        return self._learn(state or self._start(X, y), X, y, 1)
 
     def predict(self, X: Any, *, continued: bool = False) -> Array:
         """Filter X with the weights as they are, from an empty delay line or, if `continued`,
         from the inputs that were learned last."""
         state = self._learned
+        line = state.line if continued else np.zeros(state.line.shape)
         x = state.inputs.encode(X)
-        result = np.empty((len(x), len(state.weights)))
-        for rows, block in state.regressors(x, state.line if continued else 0 * state.line):
-            result[rows] = _answers(state.weights, block)
-        return state.outputs.shaped(result)
+        return state.outputs.shaped(filters.answer(state.weights, state.lags, line, x))
 
     def _start(self, X: Any, y: Any) -> _State:
         numeric = isinstance(X, np.ndarray) and X.ndim and X.dtype.kind == "f"
@@ -178,52 +169,47 @@ class Adaline(Model):
         check_same_length(X=x, y=d)
         if not len(x):
             raise InputError("X has no rows.")
-        outputs = np.full_like(d, np.nan)
-        gaps = bool(np.isnan(x.min() + d.min() + state.line.sum()))
-        with np.errstate(over="ignore", invalid="ignore"):
-            for _ in range(epochs):
-                for rows, block in state.regressors(x, state.line):
-                    whole = ~np.isnan(block.sum(1) + d[rows].sum(1)) if gaps else slice(None)
-                    if len(d[rows][whole]):
-                        outputs[rows][whole] = self._adapt(state, block[whole], d[rows][whole])
-        if not state.samples:
-            raise InputError("No row is complete, so there is nothing to learn from.")
-        if len(state.factor):
-            width = len(state.factor)
-            triangle, solved = state.factor[:, :width], state.factor[:, width:]
-            solved = solve_triangular(triangle, solved, unit_diagonal=True, check_finite=False)
-            state.weights = np.ascontiguousarray(solved.T)
-        if not np.isfinite(state.weights).all():
+        outcome, power = self._adapt(state, x, d, epochs)
+        if outcome == filters.DIVERGED:
+            raise divergence(float(self.rate or 0), 1 / power)
+        if outcome == filters.OVERFLOWED:
             raise InputError("The values are too large to square. Rescale X and y.")
-        if len(state.line):
-            state.line = np.concatenate([state.line, x[-len(state.line) :]])[-len(state.line) :]
-        self._state = state
-        self.outputs_, self.errors_ = map(state.outputs.shaped, (outputs, d - outputs))
         return self
 
-    def _adapt(self, state: _State, x: Array, d: Array) -> Array:
-        y, weights = np.empty_like(d), state.weights
-        if self.method == "rls":
-            kernels.rotate_in(state.information, state.factor, x, d, float(self.forgetting), y)
-            # Until the rows outnumber the weights, the exact solution answers wildly.
-            if early := max(2 * len(state.factor) - state.samples, 0):
-                seen = np.maximum.accumulate(np.append(state.peak, np.abs(d[:early]).max(axis=1)))
-                if self.weights is None:
-                    y[:early] = np.clip(y[:early], -seen[:-1, None], seen[:-1, None])
-        elif self.method == "nlms":
-            rate = self.rate or 0.5
-            kernels.sweep(kernels.NORMALISED, kernels.IDENTITY, weights, weights, x, d, rate, y)
+    def _learn_row(self, state: _State, row: Any, target: float) -> bool:
+        """The short way for one row of plain numbers. Whatever fails here goes the long way."""
+        if type(row) is np.ndarray and row.dtype == _FLOAT and row.ndim == 1:
+            x = row[None].copy()
+        elif isinstance(row, float):
+            x = np.array(row, ndmin=2)
         else:
-            state.power = max(state.power, largest_power(x, self.bias))
-            rate = self.rate or 0.5 / state.power
-            if not state.samples:
-                state.peak = float(np.abs(_answers(weights, x)).max())
-            kernels.sweep(kernels.WIDROW_HOFF, kernels.IDENTITY, weights, weights, x, d, rate, y)
-        state.peak = max(state.peak, float(d.max()), -float(d.min()))
-        if self.method == "lms" and rate * state.power > 2 and ran_away(y, state.peak):
-            raise divergence(rate, 1 / state.power)
-        state.samples += len(x)
-        return y
+            return False
+        if x.size != state.line.shape[1] or len(state.weights) > 1 or state.inputs.categories:
+            return False
+        return self._adapt(state, x, np.array(target, ndmin=2), 1)[0] == filters.LEARNED
+
+    def _adapt(self, state: _State, x: Array, d: Array, epochs: int) -> tuple[int, float]:
+        """The outcome and the largest |x|². The model changes only if it has learned."""
+        method, setting = _CODES[str(self.method)], self.rate or 0.0
+        information, factor = state.information, state.factor
+        if method == filters.RLS:
+            information, factor = information.copy(), factor.copy()
+            method, setting = (
+                (method if self.weights is None else filters.GIVEN_START_RLS),
+                float(self.forgetting),
+            )
+        weights, results = state.weights.copy(), np.empty((2, *d.shape))
+        outcome, samples, peak, power = filters.adapt(
+            method, setting, epochs, weights, state.lags, state.line, information,
+            factor, state.samples, state.peak, state.power, x, d, results,
+        )  # fmt: skip
+        if outcome == filters.LEARNED:
+            if not samples:
+                raise InputError("No row is complete, so there is nothing to learn from.")
+            state.weights, state.samples, state.peak, state.power = weights, samples, peak, power
+            state.information, state.factor = information, factor
+            self._state, self._results = state, results
+        return outcome, power
 
     def apply(self, table: "pd.DataFrame", level: float | None = None) -> "pd.DataFrame":
         return predictions_frame(self.predict(table), self._learned.outputs.names, level)
@@ -264,7 +250,3 @@ class Adaline(Model):
     def check_loaded(self) -> None:
         if self._state and (self.method == "rls") != bool(len(self._state.factor)):
             raise ValueError("the Adaline's state does not fit its method")
-
-
-def _answers(weights: Array, x: Array) -> Array:
-    return x @ weights[:, : x.shape[1]].T + weights[:, x.shape[1] :].sum(axis=1)

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import astuple, dataclass, replace
-from typing import Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy.linalg import expm
@@ -18,14 +18,16 @@ MAX_DEAD_SAMPLES = 1_000_000
 class Block:
     """A block has the states z = (x, ẋ), of which most need fewer."""
 
+    trained: ClassVar[tuple[str, ...]] = ()  # The constants that the solver stretches; two at most.
+
     def __post_init__(self) -> None:
         for index, (name, value) in enumerate(vars(self).items()):
             may_vanish = index > 0 or isinstance(self, DeadTime)
             if math.isinf(check_positive(value, name, allow_zero=may_vanish)):
                 raise InputError(f"{name} must be finite.")
 
-    def update(self, dt: float) -> Array:
-        """[Φ Γ] of z ← Φz + Γv, as a (2, 3) array."""
+    def update(self, dt: float, factors: Any = (1.0, 1.0)) -> Array:
+        """[Φ Γ] of z ← Φz + Γv, as a (2, 3) array, for the block `stretched` by `factors`."""
         return np.array([[0.0, 0.0, 1.0], [0.0, 0.0, 0.0]])
 
     def lag(self, dt: float) -> int:
@@ -33,8 +35,9 @@ class Block:
         return 1
 
     def stretched(self, factors: Array) -> Self:
-        """The block with its trainable constants, two at most, multiplied by `factors`."""
-        return self
+        """The block with its `trained` constants multiplied by `factors`."""
+        pairs = zip(self.trained, factors.tolist(), strict=False)
+        return replace(self, **{name: getattr(self, name) * factor for name, factor in pairs})
 
     def __str__(self) -> str:
         return f"{type(self).__name__}({', '.join(f'{each:.4g}' for each in astuple(self))})"
@@ -54,7 +57,7 @@ class Static(Block):
 class Integrator(Block):
     """H(s) = 1/s."""
 
-    def update(self, dt: float) -> Array:
+    def update(self, dt: float, factors: Any = (1.0, 1.0)) -> Array:
         return np.array([[1.0, 0.0, dt], [0.0, 0.0, 0.0]])
 
 
@@ -64,13 +67,11 @@ class FirstOrder(Block):
     """H(s) = 1/(time_constant·s + 1)."""
 
     time_constant: float
+    trained = ("time_constant",)
 
-    def update(self, dt: float) -> Array:
-        rise = -math.expm1(-dt / self.time_constant)
+    def update(self, dt: float, factors: Any = (1.0, 1.0)) -> Array:
+        rise = -math.expm1(-dt / (self.time_constant * factors[0]))
         return np.array([[1 - rise, 0.0, rise], [0.0, 0.0, 0.0]])
-
-    def stretched(self, factors: Array) -> Self:
-        return replace(self, time_constant=self.time_constant * float(factors[0]))
 
 
 @saved("classical.second_order")
@@ -81,13 +82,12 @@ class SecondOrder(Block):
     a2: float
     a1: float
     a0: float = 1.0
+    trained = ("a2", "a1")
 
-    def update(self, dt: float) -> Array:
-        rates = np.array([[0, self.a2, 0], [-self.a0, -self.a1, 1], [0, 0, 0]]) / self.a2
+    def update(self, dt: float, factors: Any = (1.0, 1.0)) -> Array:
+        a2, a1 = self.a2 * factors[0], self.a1 * factors[1]
+        rates = np.array([[0, a2, 0], [-self.a0, -a1, 1], [0, 0, 0]]) / a2
         return expm(rates * dt)[:2]
-
-    def stretched(self, factors: Array) -> Self:
-        return replace(self, a2=self.a2 * float(factors[0]), a1=self.a1 * float(factors[1]))
 
 
 @saved("classical.dead_time")

@@ -15,9 +15,8 @@ ACTIVATIONS = (
     "identity", "step", "sign", "saturating", "ramp", "relu", "tanh", "bipolar", "logistic",
 )  # fmt: skip
 IDENTITY, STEP, SIGN, SATURATING, RAMP, RELU, TANH, BIPOLAR, LOGISTIC = range(len(ACTIVATIONS))
-
-# What recursive least squares assumes it knows of a weight, as a share of one sample's worth.
-LEAST_INFORMATION = 1e-12
+# At an unstable rate, outputs this many times the largest target mean divergence.
+RUNAWAY = 30.0
 
 
 def activation_code(name: str) -> int:
@@ -143,42 +142,6 @@ def reward(
 
 
 @vector_kernel
-def rotate_in(
-    information: Array, factor: Array, x: Array, d: Array, forgetting: float, y: Array
-) -> None:
-    """Recursive least squares by Gentleman's rotations, which cannot lose definiteness.
-
-    With U the unit triangle and T the last columns of `factor`, XᵀX = Uᵀ·diag(information)·U
-    and U·weights = T. `y` receives the outputs from before each update.
-    """
-    n_weights, width = factor.shape
-    n_inputs = x.shape[1]
-    rest = np.empty(width)
-    for row in range(len(x)):
-        rest[n_weights - 1] = 1.0
-        for i in range(n_inputs):
-            rest[i] = x[row, i]
-        for unit in range(d.shape[1]):
-            rest[n_weights + unit] = d[row, unit]
-        share = 1.0
-        for i in range(n_weights):
-            given = x[row, i] if i < n_inputs else 1.0
-            # The floor keeps forgetting from winding up weights that the input does not excite.
-            known = max(forgetting * information[i], LEAST_INFORMATION * given * given, 1e-300)
-            lead = rest[i]
-            information[i] = known + share * lead * lead
-            gain = share * lead / information[i]
-            keep = known / information[i]
-            share *= keep
-            for k in range(np.uint64(i + 1), np.uint64(width)):  # Unsigned indices vectorise.
-                value = rest[k]
-                rest[k] = value - lead * factor[i, k]
-                factor[i, k] = keep * factor[i, k] + gain * value
-        for unit in range(d.shape[1]):
-            y[row, unit] = d[row, unit] - rest[n_weights + unit]
-
-
-@vector_kernel
 def propagate(
     sizes: Array,
     activations: Array,
@@ -228,84 +191,3 @@ def propagate(
                     step = momentum * velocity[start + k] + rate * signal * values[layer, k]
                     velocity[start + k] = step
                     weights[start + k] += step
-
-
-@vector_kernel
-def run_neurons(
-    order: Array,
-    firsts: Array,
-    sources: Array,
-    parameters: Array,
-    codes: Array,
-    lags: Array,
-    ends: Array,
-    updates: Array,
-    by_constants: Array,
-    u: Array,
-    y: Array,
-    jacobian: Array,
-) -> None:
-    """Run a `Circuit`, and its sensitivities if `jacobian` has room for them.
-
-    Neuron i has the links firsts[i]:firsts[i + 1]. Its x waits in a ring of lags[i] places that
-    ends at ends[i]. Names that start with d hold derivatives by the parameters.
-    """
-    n, n_links, width = len(order), len(sources), jacobian.shape[2]
-    signals, d_signals = np.zeros(2 * n + u.shape[1] + 1), np.zeros((2 * n, width))
-    ring, d_ring = np.zeros(ends[-1]), np.zeros((ends[-1], width))
-    speed, d_speed, d_v = np.zeros(n), np.zeros((n, width)), np.zeros(width)
-    places = ends - lags
-    signals[-1] = 1.0
-    for i in range(n):
-        for place in range(places[i], ends[i]):
-            ring[place] = parameters[n_links + i]
-            if width:
-                d_ring[place, n_links + i] = 1.0
-    for row in range(len(u)):
-        for k in range(u.shape[1]):
-            signals[2 * n + k] = u[row, k]
-        for i in range(n):
-            signals[n + i] = signals[i]
-            for p in range(width):
-                d_signals[n + i, p] = d_signals[i, p]
-        for turn in range(2 * n):  # First every neuron answers, and then the blocks move on.
-            answering, i = turn < n, order[turn if turn < n else turn - n]
-            place = places[i]
-            if answering and lags[i]:
-                signals[i], slope = activate(codes[i], ring[place])
-                for p in range(width):
-                    d_signals[i, p] = slope * d_ring[place, p]
-            elif answering or lags[i]:
-                v = 0.0
-                for link in range(firsts[i], firsts[i + 1]):
-                    v += parameters[link] * signals[sources[link]]
-                if width:
-                    for p in range(width):
-                        d_v[p] = 0.0
-                    for link in range(firsts[i], firsts[i + 1]):
-                        source, weight = sources[link], parameters[link]
-                        d_v[link] += signals[source]
-                        for p in range(width if source < 2 * n else 0):
-                            d_v[p] += weight * d_signals[source, p]
-                if answering:
-                    signals[i], slope = activate(codes[i], v)
-                    for p in range(width):
-                        d_signals[i, p] = slope * d_v[p]
-                    continue
-                a, b, c = updates[i, 0, 0], updates[i, 0, 1], updates[i, 0, 2]
-                e, f, g = updates[i, 1, 0], updates[i, 1, 1], updates[i, 1, 2]
-                x, s = ring[place], speed[i]
-                ring[place], speed[i] = a * x + b * s + c * v, e * x + f * s + g * v
-                for p in range(width):
-                    d_x, d_s = d_ring[place, p], d_speed[i, p]
-                    d_ring[place, p] = a * d_x + b * d_s + c * d_v[p]
-                    d_speed[i, p] = e * d_x + f * d_s + g * d_v[p]
-                for k in range(2 if width else 0):
-                    p, by = n_links + n + 2 * i + k, by_constants[i, k]
-                    d_ring[place, p] += by[0, 0] * x + by[0, 1] * s + by[0, 2] * v
-                    d_speed[i, p] += by[1, 0] * x + by[1, 1] * s + by[1, 2] * v
-                places[i] = place + 1 if place + 1 < ends[i] else ends[i] - lags[i]
-        for k in range(y.shape[1]):
-            y[row, k] = signals[n - y.shape[1] + k]
-            for p in range(width):
-                jacobian[row, k, p] = d_signals[n - y.shape[1] + k, p]

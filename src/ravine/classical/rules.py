@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ravine.classical import kernels
-from ravine.classical.kernels import RULES, activation_code, sweep
+from ravine.classical.kernels import RULES, RUNAWAY, activation_code, sweep
 from ravine.core.arrays import (
     Array,
     as_array,
@@ -26,8 +26,6 @@ Signal = Callable[[Any, Array, Any], Any]
 UNSUPERVISED = ("hebb", "oja", "winner")
 SIGMOID_BY_DEFAULT = ("hebb", "delta")
 ALWAYS_LINEAR = ("widrow-hoff", "normalised", "winner")
-# At an unstable rate, outputs this many times the largest target mean divergence.
-RUNAWAY = 30.0
 MAX_INTEGRATION_STEPS = 10_000
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ravine.classical.blocks import FirstOrder
+from ravine.classical.blocks import DeadTime, FirstOrder
 from ravine.classical.dynamic import DynamicNetwork, dynamic_layers
 from ravine.core.arrays import (
     Array,
@@ -27,6 +27,7 @@ from ravine.optimize.problem import ResidualProblem
 
 SIZES, STARTS, TRIAL_STEPS, TRIAL_ROWS = (1, 2, 4, 6), 2, 40, 4000
 LEAST_ROWS = 20
+SCANNED_LAGS, SCAN_STEPS = 30, 10
 # A block's constants move by at most this many factors of e in one fit.
 REACH = 10.0
 
@@ -38,6 +39,7 @@ def fit_dynamic(
     *,
     hidden: int | None = None,
     start: DynamicNetwork | None = None,
+    hold_dead_times: bool = False,
     max_steps: int = 100,
     seed: Any = 0,
     time_limit: float | None = None,
@@ -49,7 +51,8 @@ def fit_dynamic(
     under linear outputs. The record's last quarter chooses among sizes and starts.
 
     `start` is a network of your own to train instead: its weights that are not zero, its biases,
-    its blocks' time constants and its first state. Dead times stay as they are.
+    its blocks' time constants and its first state. Dead times are searched for in whole samples,
+    up to a quarter of the record, unless `hold_dead_times`.
 
     >>> from ravine.classical import FirstOrder, dynamic_neuron
     >>> u = np.repeat([1.0, -2.0, 3.0], 20)
@@ -87,6 +90,8 @@ def fit_dynamic(
             if np.abs(start.simulate(x)).max() > 1e100:
                 raise InputError("start is unstable on this record. Weaken its feedback.")
             model = _trained(start, x, targets, steps, budget, spread=of_y.spread)
+            if not hold_dead_times:
+                model = _with_dead_times(model, start, x, targets, steps, budget, of_y.spread)
     model = replace(model, inputs=inputs, outputs=outputs, record=(x, targets))
     errors = np.nanmean((model.circuit().run(x, len(outputs.names)) - targets) ** 2, axis=0) ** 0.5
     model.notes = [
@@ -173,6 +178,51 @@ def _trained(
         input_weights=weights[:, 2 * n : -1], bias=weights[:, -1], x0=x0, blocks=blocks,
         report=replace(solution.report, seconds=budget.seconds),
     )  # fmt: skip
+
+
+def _with_dead_times(
+    model: DynamicNetwork, start: DynamicNetwork, u: Array, y: Array, steps: int, budget: Budget,
+    spread: Array,
+) -> DynamicNetwork:  # fmt: skip
+    """Move each dead time to the whole number of samples at which the rest trains best.
+
+    A wrong dead time bends the other constants, so the wide scan trains from `start`.
+    """
+    dead = [i for i, block in enumerate(model.blocks) if isinstance(block, DeadTime)]
+    longest, count = min(len(u), TRIAL_ROWS) // 4, int(np.isfinite(y).sum())
+
+    def error(network: DynamicNetwork) -> float:
+        assert network.report is not None
+        return float(np.nan_to_num(network.report.history[-1], nan=np.inf))
+
+    def tried(base: DynamicNetwork, neuron: int, lag: int, brief: bool = False) -> DynamicNetwork:
+        blocks = [model.blocks[i] if i in dead else block for i, block in enumerate(base.blocks)]
+        blocks[neuron], rows = DeadTime(lag * model.dt), slice(4 * longest if brief else None)
+        allowed = min(SCAN_STEPS, steps) if brief else steps
+        return _trained(
+            replace(base, blocks=blocks), u[rows], y[rows], allowed, budget, spread=spread
+        )
+
+    def gains(other: DynamicNetwork) -> bool:
+        """By more than the information criterion charges for one weight."""
+        return error(other) + 1e-14 < error(model) * count ** (-1 / count)
+
+    lags = np.unique(np.geomspace(1, longest + 1, SCANNED_LAGS).round().astype(int) - 1).tolist()
+    for neuron in dead * min(len(dead), 2):
+        scanned = (tried(start, neuron, lag, brief=True) for lag in lags if not budget.spent())
+        found = min(scanned, key=error, default=model)
+        lag = found.blocks[neuron].lag(model.dt)
+        found, stride = tried(found, neuron, lag), 1 + lag // 8
+        while stride and not budget.spent():
+            nearby = [
+                tried(found, neuron, k) for k in (lag - stride, lag + stride) if 0 <= k <= longest
+            ]
+            better = min([found, *nearby], key=error)
+            stride = stride // 2 if better is found else stride
+            found, lag = better, better.blocks[neuron].lag(model.dt)
+        if gains(found):
+            model = found
+    return model
 
 
 def _in_user_units(network: DynamicNetwork, of_u: Scaling, of_y: Scaling) -> DynamicNetwork:

@@ -18,6 +18,8 @@ from ravine.optimize.bounds import Bounds
 EPSILON = float(np.finfo(float).eps)
 RELATIVE_STEP = 4e-6
 STEP_AT_ZERO = 1e-9
+# After a move of this share of the steps, the slopes have changed by less than their own error.
+STILL = 1e-3
 STRIDE = 30.0
 MAX_STRIDES = 10
 # A flaw of 1e-4 leaves an error near 1e-8: bending counts squared, rounding 1e4 times over.
@@ -58,13 +60,19 @@ class Differences:
         self.low, self.high = (side.tolist() for side in bounds)
         self.steps = np.where(start != 0, RELATIVE_STEP * np.abs(start), STEP_AT_ZERO).tolist()
         self.gains = np.zeros(len(start))
+        self.latest = np.full(len(start), np.nan), np.empty(0)
 
     def __call__(self, x: Array, value: Array) -> Array:
+        if (
+            np.abs(x - self.latest[0]) <= STILL * np.minimum(self.steps, RELATIVE_STEP * np.abs(x))
+        ).all():
+            return self.latest[1]
         # Residuals are small differences of large terms, and the terms set the rounding error.
         terms = max(norm(value), float((self.gains * np.abs(x)).max()))
         rounding = ROUNDING_WEIGHT * EPSILON * terms
         rows = np.array([self._column(x, value, i, rounding) for i in range(len(x))])
         self.gains = np.sqrt(np.einsum("ij,ij->i", rows, rows))
+        self.latest = x.copy(), rows
         return rows
 
     def _column(self, x: Array, value: Array, i: int, rounding: float) -> Array:

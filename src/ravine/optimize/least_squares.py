@@ -121,6 +121,7 @@ def least_squares(
             start,
             damping=_RelativeDamping(start),
             bounds=None if bounds is None else box,
+            corrections=3,  # Each costs a call of the user's function.
             mixed_precision=False,
         )
         solution = run(steps, rules, budget)
