@@ -42,3 +42,13 @@ def test_the_blueprint_carries_the_offsets(shuffled):
 
 def test_the_drift_of_a_log_is_not_taken_for_offsets(rng):
     assert ravine.fit(*batches(rng, np.arange(800) // 23), hidden=2).offsets == []
+
+
+def test_a_warm_start_keeps_the_offsets_unless_the_new_rows_contradict_them(shuffled):
+    model, x, y = shuffled
+    further = ravine.fit(x[:200], y[:200], start=model)
+    assert np.std(further.predict(x[200:]) - y[200:]) < 0.1
+    assert "share an offset" in " ".join(str(further).split())
+    judged = ravine.fit(x[:200], y[:200], start=model, validation=(x[200:], y[200:]))
+    assert judged.report.expected_error[0] < 0.1
+    assert ravine.fit(x, x[:, 1], start=model).offsets == []

@@ -1,6 +1,7 @@
 """Names, units and categories of a table's columns, and turning a table into numbers."""
 
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -50,11 +51,9 @@ def find_name(wanted: object, names: Sequence[object], what: str = "column") -> 
 
 
 def _levels(column: Any, name: str) -> list[str] | None:
-    """The categories of a text column; None for numbers."""
+    """The categories of a text column; None if it spells numbers."""
     if column.dtype.kind in "mM":
         raise InputError(f"Column {name!r} holds dates or durations. Convert it, or leave it out.")
-    if column.dtype.kind in "biufc":
-        return None
     present = column.dropna()
     if column.dtype.name != "category":
         import pandas as pd
@@ -106,7 +105,11 @@ class Columns:
             if len(set(names)) < len(names):
                 find_name(max(names, key=names.count), names)
         units = {n: str(u) for n, u in frame.attrs.get("units", {}).items() if n in names and u}
-        levels = {name: _levels(frame.iloc[:, i], name) for i, name in enumerate(names)}
+        levels = {
+            name: _levels(frame.iloc[:, i], name)
+            for i, (name, dtype) in enumerate(zip(names, frame.dtypes, strict=True))
+            if dtype.kind not in "biufc"
+        }
         return cls(names, named, flat, units, {n: v for n, v in levels.items() if v is not None})
 
     def check_loaded(self) -> None:
@@ -142,12 +145,13 @@ class Columns:
             if not self.categories:
                 return matrix
             frame = as_frame(matrix.astype(object))
-        if self.named and list(frame.columns) != list(range(frame.shape[1])):
-            given = list(frame.columns)
-            positions = [self._position(name, given, symbol) for name in self.names]
-        else:
-            self._check_width(frame.shape[1], symbol)
-            positions = list(range(len(self.names)))
+        positions = self._positions(frame.columns.tolist(), symbol)
+        if not self.categories:
+            picked = frame if positions == [*range(frame.shape[1])] else frame.iloc[:, positions]
+            if all(dtype.kind in "biuf" for dtype in picked.dtypes):
+                matrix = np.array(picked.to_numpy(np.float64, na_value=np.nan), order="C")
+                if not np.isinf(matrix).any():  # Otherwise the error below names the column.
+                    return matrix
         encoded = [
             self._encode_column(frame.iloc[:, position], name)
             for position, name in zip(positions, self.names, strict=True)
@@ -157,6 +161,14 @@ class Columns:
     def shaped(self, values: Array) -> Array:
         """A (rows, columns) result in the shape that the user gave."""
         return values[:, 0] if self.flat else values
+
+    def _positions(self, given: list[object], symbol: str) -> list[int]:
+        if not self.named or given == list(range(len(given))):
+            self._check_width(len(given), symbol)
+            return list(range(len(given)))
+        counts = Counter(map(str, given))
+        exact = {str(name): i for i, name in enumerate(given) if counts[str(name)] == 1}
+        return [exact[n] if n in exact else self._position(n, given, symbol) for n in self.names]
 
     def _position(self, name: str, given: list[object], symbol: str) -> int:
         try:

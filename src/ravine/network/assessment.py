@@ -1,6 +1,6 @@
 """Measuring trained members, and putting them together as a model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,7 +10,7 @@ from ravine.core.report import FitReport, Stop
 from ravine.network.bands import KEPT_SCORES, Bands
 from ravine.network.committee import Classifier, Committee, Seen, TableReport, with_complement
 from ravine.network.members import Member
-from ravine.network.offsets import Levels
+from ravine.network.offsets import Levels, Offsets
 from ravine.network.task import Task
 
 if TYPE_CHECKING:
@@ -24,8 +24,8 @@ OFFSETS_GAIN = 0.005
 class Outcome:
     """`held_out` and `linear` answer the rows of `judged`, which those members had not seen.
 
-    `unit` takes the errors in a member's history to the user's units; by default the targets'
-    mean variance does.
+    `spread` is their disagreement there. `unit` takes the errors in a member's history to the
+    user's units; by default the targets' mean variance does. `offsets` are an earlier model's.
     """
 
     members: list[Member]
@@ -34,7 +34,9 @@ class Outcome:
     judged: Task | None = None
     held_out: Array | None = None
     linear: Array | None = None
+    spread: Array | float = 0.0
     unit: float | None = None
+    offsets: list[Offsets] = field(default_factory=list)
 
 
 def committee_of(fit: "Fit", outcome: Outcome) -> Committee:
@@ -61,13 +63,17 @@ def committee_of(fit: "Fit", outcome: Outcome) -> Committee:
     report.smooth_error = unknown if judged is None else _error(judged, held_out) * spread
     if outcome.held_out is not None and judged is not None and not task.entropy:
         held_out = _add_offsets(model, fit, task.y - fitted, judged, outcome.held_out)
-        fitted = fitted + model.offset(fit.table.sample.x)
+    elif outcome.offsets:
+        _keep_offsets(model, fit, fitted, outcome.offsets)
+        held_out = None if held_out is None else held_out + model.offset(fit.validation_inputs)
+    fitted = fitted + model.offset(fit.table.sample.x)
     report.training_error = _error(task, fitted) * spread
     report.expected_error = unknown if judged is None else _error(judged, held_out) * spread
     report.linear_error = unknown if judged is None else _error(judged, outcome.linear) * spread
     used = report.effective_parameters / (fit.table.n_rows * task.y.shape[1])
     noise = report.training_error / np.sqrt(1 - used) if used < 1 else unknown
-    noise = report.expected_error if model.offsets else np.fmin(noise, report.expected_error)
+    # Offsets use up parameters that are not counted.
+    noise = (np.fmax if model.offsets else np.fmin)(noise, report.expected_error)
     report.noise = unknown if task.entropy else noise
     report.relevance = _relevance(model, fit.table.sample.x, fit.rng)
 
@@ -78,6 +84,7 @@ def committee_of(fit: "Fit", outcome: Outcome) -> Committee:
     if judged is not None and held_out is not None and not task.entropy:
         alone = len(members) == 1
         spreads = np.zeros(judged.y.shape) if alone else model.pool.mean_and_spread(judged.x)[1]
+        spreads = np.fmax(spreads, outcome.spread)  # Members agree best where they were trained.
         model.bands = Bands.calibrated(judged, held_out, spreads, None if alone else fit.rng)
     unseen = (
         np.full(task.y.shape, np.nan) if held_out is None or outcome.held_out is None else held_out
@@ -106,6 +113,14 @@ def _add_offsets(
         return corrected
     model.offsets = []
     return held_out
+
+
+def _keep_offsets(model: Committee, fit: "Fit", fitted: Array, offsets: list[Offsets]) -> None:
+    """An earlier model's offsets stay, unless this table contradicts them."""
+    model.offsets = offsets
+    shifted = fitted + model.offset(fit.table.sample.x)
+    if np.sum(_error(fit.task, shifted) ** 2) > np.sum(_error(fit.task, fitted) ** 2):
+        model.offsets = []
 
 
 def _error(task: Task, answers: Array | None) -> Array:

@@ -94,10 +94,9 @@ class Fit:
         if self.budget.spent():
             return member
         front = self.front
-        if member.directions is not None:
-            wiring, weights = Wiring(front.n_inputs), member.directions.T
-            features = wiring.embed(front, INPUT)
-            front = wiring.network(wiring.sum([features], len(weights), False, weights))
+        if member.features is not None:
+            wiring = Wiring(front.n_inputs)
+            front = wiring.network(member.features.wire(wiring, wiring.embed(front, INPUT)))
         problem = self.table.problem(member.network, front, self.scaling, factors)
         member = replace(member, mu=member.mu * self.table.n_rows / len(self.task))
         return member.trained(problem, self.task.entropy, steps, self.budget, frugal=True)
@@ -130,10 +129,9 @@ def fit_by_search(fit: Fit, design: Design | None) -> Committee:
     members = [member.on_all_inputs() for member in members]
     linear = [family.answers(task) for family in search.families if not family.design.hidden]
     stop = fit.budget.spent() or search.stop()
-    held_out = search.held_out_answers()
-    return committee_of(
-        fit, Outcome(members, np.array(shares), stop, task, held_out, linear[0] if linear else None)
-    )
+    outcome = Outcome(members, np.array(shares), stop, task, search.held_out_answers())
+    outcome.linear, outcome.spread = linear[0] if linear else None, search.held_out_spread()
+    return committee_of(fit, outcome)
 
 
 def fit_from(fit: Fit, start: Committee, max_steps: int | None) -> Committee:
@@ -142,7 +140,7 @@ def fit_from(fit: Fit, start: Committee, max_steps: int | None) -> Committee:
     members = fit.on_all_rows(members, max_steps or WARM_STEPS, None)
     leader = members[int(start.shares.argmax())].report
     stop = fit.budget.spent() or (leader.stop if leader else Stop.TIME)
-    return committee_of(fit, Outcome(members, start.shares, stop))
+    return committee_of(fit, Outcome(members, start.shares, stop, offsets=start.offsets))
 
 
 def fit_to_goal(

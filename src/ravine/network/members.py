@@ -8,8 +8,8 @@ import numpy as np
 from ravine.core.arrays import Array
 from ravine.core.budget import Budget
 from ravine.core.report import FitReport
+from ravine.network.features import Directions, Features, Terraces, terrace_count
 from ravine.network.graph import Network
-from ravine.network.nodes import Input
 from ravine.network.precise import growing_steps, in_sequence, resumed_mu
 from ravine.network.screening import DIRECTIONS, directions_for
 from ravine.network.starts import glorot, layers_of, spread_over
@@ -32,7 +32,8 @@ class Design:
     """A shape of network and how it starts. `decay` is the first weight decay.
 
     `gain` scales Glorot's weights; without it, units are spread over the data. A design without
-    decay is for noise-free data. A `screened` one reads a few directions in place of all inputs.
+    decay is for noise-free data. A `screened` one reads a few directions in place of all inputs,
+    and a `terraced` one reads soft steps along each input as well.
     """
 
     hidden: tuple[int, ...]
@@ -41,6 +42,7 @@ class Design:
     skip: bool = False
     activation: str | tuple[str, ...] = "tanh"
     screened: bool = False
+    terraced: bool = False
 
     def network(self, task: Task) -> Network:
         n_inputs, n_outputs = task.x.shape[1], task.y.shape[1]
@@ -48,19 +50,22 @@ class Design:
 
     def n_weights(self, n_inputs: int, n_outputs: int) -> int:
         n_inputs = DIRECTIONS if self.screened else n_inputs
+        n_inputs *= 1 + self.terraced * terrace_count(n_inputs)
         skipping = n_inputs * n_outputs if self.skip and self.hidden else 0
         return skipping + sum((a + 1) * b for a, b in pairwise([n_inputs, *self.hidden, n_outputs]))
 
     def member(self, task: Task, rng: np.random.Generator) -> "Member":
-        directions = directions_for(task) if self.screened else None
-        task = task.along(directions)
+        features: Features | None = None
+        if self.screened or self.terraced:
+            features = Directions(directions_for(task)) if self.screened else Terraces.over(task.x)
+        task = task.through(features)
         network = self.network(task)
         if self.hidden and self.gain is None:
             network.weights[:] = spread_over(task, network, rng, choosy=self.decay == 0)
         elif self.hidden:
             network.weights[:] = glorot(network, rng, self.gain or 1.0)
         strength = np.where(decay_groups(network) < 0, 0.01, self.decay)
-        return Member(network, strength, 3.0 if self.hidden else 1e-3, directions=directions)
+        return Member(network, strength, 3.0 if self.hidden else 1e-3, features=features)
 
 
 @dataclass
@@ -72,30 +77,20 @@ class Member:
     mu: float
     effective_parameters: float = 0.0
     report: FitReport | None = None
-    directions: Array | None = None
+    features: Features | None = None
 
     def answers(self, task: Task) -> Array:
-        return task.along(self.directions).answers(self.network)
+        return task.through(self.features).answers(self.network)
 
     def trained_on(self, task: Task, steps: int, budget: Budget) -> "Member":
-        problem = task.along(self.directions).problem(self.network)
+        problem = task.through(self.features).problem(self.network)
         return self.trained(problem, task.entropy, steps, budget)
 
     def on_all_inputs(self) -> "Member":
-        """With its directions folded into the first layer."""
-        if self.directions is None:
+        if self.features is None:
             return self
-        first, (n_inputs, n_directions) = layers_of(self.network)[0], self.directions.shape
-        old, later = self.network.matrix(first), slice(self.network.spans[first].stop, None)
-        new = np.column_stack([old[:, :-1] @ self.directions.T, old[:, -1]])
-        nodes = [Input((), n_inputs), *self.network.nodes[1:]]
-        weights = np.concatenate([new.ravel(), self.network.weights[later]])
-        # Each input's weights get the variance that the directions' decays imply.
-        variances = self.directions**2 @ (1 / self.strength[:n_directions])
-        decays = np.append(1 / (variances + 1e-8), self.strength[n_directions])
-        strength = np.concatenate([np.tile(decays, len(new)), self.strength[later]])
-        network = Network(nodes, self.network.output, weights)
-        return replace(self, network=network, strength=strength, directions=None)
+        network, strength = self.features.folded(self.network, self.strength)
+        return replace(self, network=network, strength=strength, features=None)
 
     @property
     def is_linear(self) -> bool:
@@ -133,14 +128,14 @@ def precise_member(
 ) -> Member:
     """Trained without decay for as long as the error on `judges` keeps falling."""
     member = design.member(task, rng)
-    network, task, judges = member.network, *(t.along(member.directions) for t in (task, judges))
+    network, task, judges = member.network, *(t.through(member.features) for t in (task, judges))
     judging = judges.problem(network)
     best = EarlyStopping(judging.loss, PRECISE_PATIENCE)
     path = growing_steps(task, network, network.weights, rng)
     solution = run(path, [best, at_goal(PRECISE_ENOUGH), on_plateau(0.1, 20), after(steps)], budget)
     mu = resumed_mu(task.y.size, solution.report.history[best.best_iteration])
     network, count = network.with_weights(best.best_weights), len(best.best_weights)
-    return Member(network, np.full(count, NO_DECAY), mu, count, solution.report, member.directions)
+    return Member(network, np.full(count, NO_DECAY), mu, count, solution.report, member.features)
 
 
 def decay_groups(network: Network) -> Array:

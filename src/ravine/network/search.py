@@ -15,6 +15,7 @@ from ravine.core.arrays import Array
 from ravine.core.budget import Budget
 from ravine.core.report import Stop
 from ravine.core.threads import parallel_map
+from ravine.network.features import terrace_count
 from ravine.network.losses import seed_count
 from ravine.network.members import PRECISE_ENOUGH, Design, Member, precise_member
 from ravine.network.screening import DIRECTIONS, WIDE
@@ -29,6 +30,7 @@ NEARLY_EXACT = 3e-4  # A mean squared error, as a share of the variance.
 LEAST_AVERAGING_GAIN = 0.02  # The share of the error that a second of effort must remove.
 
 LINEAR = Design((), 1.0)
+TERRACED = Design((8,), 0.3, terraced=True)
 
 
 def designs_for(task: Task) -> list[Design]:
@@ -43,6 +45,7 @@ def designs_for(task: Task) -> list[Design]:
         Design((min(16, widest), 8), 0.01, 2.0, screened=wide),
         Design((int(np.clip(400 // n_outputs, 8, min(21, widest))),), 0.03, None, screened=wide),
         Design((min(12, widest), 10, 8), 0.03, 1.5, screened=wide),
+        *[TERRACED] * (len(task) >= FEW_ROWS and terrace_count(n_inputs) >= 2 and n_outputs < 4),
     ]
 
 
@@ -59,7 +62,7 @@ def precise_designs(task: Task) -> list[Design]:
 def step_effort(n_weights: int, n_residuals: float) -> float:
     """About the seconds that one step takes on one core."""
     side, other = sorted((n_weights, n_residuals))
-    return 2e-4 + 1e-11 * side * (side * (other + 3 * side) + 100 * other)
+    return 2e-4 + 1e-11 * side * (side * (other + 1.2 * side) + 100 * other)
 
 
 @dataclass
@@ -277,3 +280,14 @@ class Search:
     def held_out_answers(self) -> Array:
         chosen = self.chosen()
         return np.sum([family.share * family.answers(self.task) for family in chosen], axis=0)
+
+    def held_out_spread(self) -> Array | float:
+        """How far the families disagree on rows that they have not seen.
+
+        With few rows, choosing the shares already flatters the held-out errors, and bands that
+        also allowed for this spread would be too narrow.
+        """
+        if len(self.task) < FEW_ROWS:
+            return 0.0
+        mean = self.held_out_answers()
+        return np.sqrt(sum(f.share * (f.answers(self.task) - mean) ** 2 for f in self.chosen()))

@@ -1,5 +1,6 @@
 """A table in the units that networks train in."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -39,8 +40,8 @@ class Task:
             product = np.broadcast_to(product, self.y.shape)
         return Task(self.x, self.y, product, self.entropy)
 
-    def along(self, directions: Array | None) -> "Task":
-        return self if directions is None else replace(self, x=self.x @ directions)
+    def through(self, features: Callable[[Array], Array] | None) -> "Task":
+        return self if features is None else replace(self, x=features(self.x))
 
     def joined(self, other: "Task") -> "Task":
         """With more rows, each of the usual importance."""

@@ -78,10 +78,10 @@ def _numbers_verdict(model: "Committee") -> list[str]:
 def _on_offsets(model: "Committee") -> str:
     names = ", ".join(model.inputs.features[table.column] for table in model.offsets)
     errors = ", ".join(f"{error:.3g}" for error in model.report.smooth_error[:8])
-    return (
-        f"Rows that repeat a value of {names} share an offset, as batches or set points do. "
-        f"For values that the table does not hold, expect an error of about {errors}."
-    )
+    sentence = f"Rows that repeat a value of {names} share an offset, as batches or set points do."
+    if np.isnan(model.report.smooth_error[0]):
+        return sentence
+    return f"{sentence} For values that the table does not hold, expect an error of about {errors}."
 
 
 def _labels_verdict(model: "Committee") -> list[str]:

@@ -83,13 +83,14 @@ class Wiring:
     def connect(self, feedback: int, source: int) -> None:
         self.nodes[feedback] = replace(self.nodes[feedback], sources=(source,))
 
-    def embed(self, network: Network, source: int) -> int:
-        """Add a copy of a network that reads `source`; its node i > 0 moves up len(nodes) − 1."""
-        places = [source, *range(len(self.nodes), len(self.nodes) + len(network.nodes) - 1)]
+    def embed(self, network: Network, *sources: int) -> int:
+        """Add a copy of a network that reads `sources`; its node i > 0 moves up len(nodes) − 1."""
+        places = [sources, *[(len(self.nodes) + i,) for i in range(len(network.nodes) - 1)]]
         for node, span in zip(network.nodes[1:], network.spans[1:], strict=True):
-            self.nodes.append(replace(node, sources=tuple(places[s] for s in node.sources)))
+            moved = tuple(place for source in node.sources for place in places[source])
+            self.nodes.append(replace(node, sources=moved))
             self._weights.append(network.weights[span])
-        return places[network.output]
+        return places[network.output][0]
 
     def network(self, output: int) -> Network:
         return Network(list(self.nodes), output, np.concatenate(self._weights))
