@@ -187,3 +187,14 @@ def test_a_band_follows_skewed_uneven_noise(rng):
     assert np.mean(high - centre) > 1.3 * np.mean(centre - low)
     for values, grade in ((centre, 1), ((low + centre) / 2, 0.5), (high, 0), (high + 1, 0)):
         assert_allclose(model.membership(x, values), grade, atol=1e-9)
+
+
+@pytest.mark.parametrize("order", [0, 1])
+def test_anfis_finds_the_few_inputs_that_bend_among_sixty(order, rng):
+    def law(x):
+        return np.sin(2 * x[:, 40]) * x[:, 7] + 0.5 * x[:, 22]
+
+    x, new = rng.uniform(-1, 1, (2, 300, 60))
+    model = fuzzy.fit_anfis(x + 5, law(x) + rng.normal(0, 0.05, 300), order=order)
+    assert np.std(model.predict(new + 5) - law(new)) < 0.06
+    assert set(np.flatnonzero(model.premises.any(axis=0))) <= {7, 22, 40}

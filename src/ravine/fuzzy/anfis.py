@@ -1,6 +1,7 @@
 """ANFIS: a Takagi-Sugeno system whose sets and conclusions are trained together."""
 
 import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,8 +16,9 @@ from ravine.core.threads import single_threaded_blas
 from ravine.fuzzy import structures
 from ravine.fuzzy.fitted import FittedSystem, Table
 from ravine.fuzzy.lags import with_lags
+from ravine.fuzzy.screening import screen
 from ravine.fuzzy.shapes import Shape, Variable, bell, constant, gaussian, linear, term_words
-from ravine.fuzzy.structures import SIGMAS_TO_HALF, Structure, Sugeno
+from ravine.fuzzy.sugeno_layout import SIGMAS_TO_HALF, Structure, Sugeno
 from ravine.fuzzy.training import RuleProblem, Trained, check_rule_base, train
 from ravine.optimize.damping import GainDamping
 from ravine.optimize.lm import solve
@@ -25,6 +27,7 @@ METHODS = ("grid", "clusters", "genetic")
 SHAPES = ("bell", "gaussian")
 GRID_SETS = {1: 7, 2: 4, 3: 3, 4: 2}  # By the number of inputs. More inputs get no grid.
 USUAL_RULES = 16
+WIDE = 8  # With more inputs than this, rules are also tried on the few along which y bends.
 TRIAL_ROWS, FINAL_STEPS = 3000, 30
 
 
@@ -74,6 +77,7 @@ def fit_anfis(
     "clusters" makes `rules` of them by k-means; "genetic" searches for `generations` for the sets
     and up to `rules` rules. By default each is tried, and the one that should predict best is
     kept. `shape` is "bell" or "gaussian". Conclusions are linear, or constant with `order=0`.
+    With over 8 inputs, rules are also tried on up to six along which y bends.
 
     The data decide how far the model may depart from a plane. With `goal`, it is instead trained
     freely to that MSE in y's units. Lags are as for `fit_relation`.
@@ -98,7 +102,8 @@ def fit_anfis(
     def starts(table: Table, how: str) -> list[Structure]:
         (n_inputs, n_rows), per_rule = table.x.shape, (1 + order * len(table.x)) * len(table.y)
         if how == "grid":
-            counts = table.set_counts(GRID_SETS.get(n_inputs, 2) if sets is None else sets)
+            usual_counts = [GRID_SETS.get(n_inputs, 2)] * n_inputs
+            counts = table.capped(usual_counts) if sets is None else table.set_counts(sets)
             n_weights = math.prod(counts) * per_rule + 3 * sum(counts)
             check_rule_base(math.prod(counts), n_weights, "Give fewer sets, or use clusters.")
             whole = structures.grid(counts)
@@ -109,6 +114,20 @@ def fit_anfis(
         if how == "clusters":
             return [structures.clusters(table, count, rng)]
         return [structures.genetic(table, count, shape, order, generations, rng, budget)]
+
+    def ways(table: Table) -> Sequence[str]:
+        return [method] if method else METHODS[len(table.x) not in GRID_SETS :]
+
+    def layouts(table: Table) -> Iterator[tuple[Sugeno, str]]:
+        if len(table.x) > WIDE and method != "grid":
+            found = screen(*table.sample(rng, TRIAL_ROWS), has_slopes=bool(order))
+            narrow = table.narrowed(*found)
+            for how in ways(narrow) if len(found.bent) else ():
+                for start in starts(narrow, how):
+                    yield Sugeno(start.among(found.bent, len(table.x)), shape, order, found), how
+        for how in ways(table):
+            for start in starts(table, how):
+                yield Sugeno(start, shape, order), how
 
     def to_goal(table: Table, how: str, wanted: float) -> Anfis:
         table.scale_outputs_alike()  # One factor for all outputs keeps the goal's meaning.
@@ -122,14 +141,11 @@ def fit_anfis(
 
     def fit(inputs: Any, targets: Any) -> Anfis:
         table = Table(inputs, targets)
-        ways = [method] if method else METHODS[len(table.x) not in GRID_SETS :]
         if goal is not None:
-            return to_goal(table, ways[0], goal)
+            return to_goal(table, ways(table)[0], goal)
         sample, tried = table.sample(rng, most=TRIAL_ROWS), []
-        for how in ways:
-            for start in starts(table, how):
-                layout = Sugeno(start, shape, order)
-                tried.append((train(layout, *sample, steps, budget), layout, how))
+        for layout, how in layouts(table):
+            tried.append((train(layout, *sample, steps, budget), layout, how))
             if budget.spent():
                 break
         trained, layout, how = min(tried, key=lambda each: each[0].expected_error)

@@ -1,5 +1,6 @@
 """What rule systems that were fitted to a table have in common."""
 
+from copy import copy
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -33,6 +34,14 @@ class Table:
         chosen = np.sort(rng.permutation(self.x.shape[1])[:most])
         return self.x.take(chosen, axis=1), self.y.take(chosen, axis=1)
 
+    def narrowed(self, inputs: Array, sloped: Array) -> "Table":
+        """The table of some `inputs`, with y less what the other `sloped` ones explain."""
+        table, others = copy(self), self.x[np.setdiff1d(np.flatnonzero(sloped), inputs)]
+        factors = np.linalg.lstsq(with_ones(others).T, self.y.T)[0][:-1]
+        table.x, table.distinct = self.x[inputs], self.distinct[inputs]
+        table.y = self.y - factors.T @ others
+        return table
+
     def scale_outputs_alike(self) -> None:
         self.outputs.spread[:] = np.sqrt(np.mean(self.outputs.spread**2))
         self.y = np.ascontiguousarray(self.outputs.apply(self.rows.y).T)
@@ -46,7 +55,10 @@ class Table:
         wanted = [sets] * len(columns.names) if np.ndim(sets) == 0 else list(sets)
         if len(wanted) != len(columns.names):
             raise InputError(f"sets needs one number, or one for each of {columns.names}.")
-        counts = [check_count(wanted[owner], "sets") for owner in columns.owners]
+        return self.capped([check_count(wanted[owner], "sets") for owner in columns.owners])
+
+    def capped(self, counts: list[int]) -> list[int]:
+        """An input with one or two values has no use for more sets."""
         return [
             n if most > 2 else min(n, int(most))
             for n, most in zip(counts, self.distinct, strict=True)

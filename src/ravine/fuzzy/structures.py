@@ -1,6 +1,6 @@
 """Where an ANFIS's sets and rules come from: a grid, clusters, or genetic search."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -8,103 +8,14 @@ import numpy as np
 from ravine.core.arrays import Array
 from ravine.core.budget import Budget
 from ravine.fuzzy.fitted import Table, full_grid, with_ones
-from ravine.fuzzy.training import Pass, ridge_score
+from ravine.fuzzy.sugeno_layout import Structure, Sugeno
+from ravine.fuzzy.training import ridge_score
 from ravine.maps import k_means
 from ravine.optimize.genetic import RealGenes, genetic_search
 
-SIGMAS_TO_HALF = (2 * np.log(2)) ** 0.5  # A Gaussian is ½ at this many standard deviations.
-BELL_SLOPE = 2.0
 GENETIC_SETS = (2, 5)
 POPULATION = 30
 CLUSTERED_ROWS = 10_000
-
-
-@dataclass
-class Structure:
-    """Sets on scaled inputs, each ½ at `widths` from its centre, and the rules that use them.
-
-    `owners` gives each set's input, in rising order. `premises` is as in `RuleSystem`.
-    """
-
-    owners: Array
-    centres: Array
-    widths: Array
-    premises: Array
-
-    def incidence(self) -> Array:
-        """1 where a rule (row) uses a set (column)."""
-        rules, inputs = np.nonzero(self.premises)
-        sets = np.searchsorted(self.owners, inputs) + self.premises[rules, inputs] - 1
-        found = np.zeros((len(self.premises), len(self.owners)))
-        found[rules, sets] = 1
-        return found
-
-
-class Sugeno:
-    """Normalised products of memberships, weighing a conclusion for each rule.
-
-    All weights are departures, so that decay pulls towards a plane over the first sets. Shared:
-    the sets' centres, log widths and, for bells, log slopes. For each output: the conclusion that
-    all rules have in common, then each rule's own.
-    """
-
-    def __init__(self, structure: Structure, shape: str, order: int) -> None:
-        self.structure, self.incidence = structure, structure.incidence()
-        self.is_bell, self.order = shape == "bell", order
-        self.n_factors = 1 + order * structure.premises.shape[1]
-        self.n_shared = len(structure.owners) * (2 + self.is_bell)
-        self.n_own = (len(structure.premises) + 1) * self.n_factors
-
-    def groups(self, n_outputs: int) -> Array:
-        own = np.arange(n_outputs * self.n_factors).reshape(n_outputs, 1, -1) + 1
-        own = own.repeat(len(self.incidence) + 1, axis=1)
-        own[:, 0] = -1
-        return np.r_[np.zeros(self.n_shared, int), own.ravel()]
-
-    def sets(self, weights: Array) -> tuple[Array, Array, Array]:
-        """Centres, half widths and bells' slopes."""
-        first = self.structure
-        moves, stretches, *rest = weights[: self.n_shared].reshape(2 + self.is_bell, -1)
-        slopes = BELL_SLOPE * np.exp(rest[0] if rest else 0 * moves)
-        return first.centres + moves * first.widths, first.widths * np.exp(stretches), slopes
-
-    def conclusions(self, weights: Array) -> Array:
-        """(outputs, rules, factors), with the constant last."""
-        own = weights[self.n_shared :].reshape(-1, len(self.incidence) + 1, self.n_factors)
-        return own[:, :1] + own[:, 1:]
-
-    def __call__(self, weights: Array, x: Array) -> Pass:
-        centres, widths, slopes = (each[:, None] for each in self.sets(weights))
-        z = (x[self.structure.owners] - centres) / widths
-        squares = z * z + 1e-100
-        if self.is_bell:
-            exponents = slopes * np.log(squares)
-            powers = np.exp(np.minimum(exponents, 600))
-            logarithms = -np.log(1 + powers)
-        else:
-            logarithms = -np.log(2) * squares
-        shares = self.incidence @ logarithms
-        shares = np.exp(np.maximum(shares - shares.max(axis=0), -150))
-        shares /= shares.sum(axis=0)
-        factors = with_ones(x[: self.n_factors - 1])
-        answers = self.conclusions(weights) @ factors
-        outputs = np.einsum("krn,rn->kn", answers, shares)
-
-        def by_weights(k: int) -> Array:
-            found = np.empty((self.n_shared + self.n_own, x.shape[1]))
-            by_sets = found[: self.n_shared].reshape(2 + self.is_bell, *z.shape)
-            fall = self.incidence.T @ (shares * (answers[k] - outputs[k]))
-            if self.is_bell:
-                fall *= powers / (1 + powers)
-                by_sets[2] = -fall * exponents
-            by_sets[1] = fall * (2 * slopes if self.is_bell else -2 * logarithms)
-            by_sets[0] = by_sets[1] * (z / squares) * (self.structure.widths[:, None] / widths)
-            by_rules = found[self.n_shared :].reshape(-1, *factors.shape)
-            by_rules[0] = factors
-            np.multiply(shares[:, None], factors, out=by_rules[1:])
-            return found
-
-        return Pass(outputs, by_weights)
 
 
 def _on_grid(counts: list[int], premises: Array) -> Structure:

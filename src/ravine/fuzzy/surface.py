@@ -13,7 +13,7 @@ from ravine.fuzzy.anfis import Anfis
 from ravine.fuzzy.band import IntervalModel
 from ravine.fuzzy.lags import LaggedModel
 from ravine.fuzzy.rules import RuleSystem
-from ravine.fuzzy.structures import BELL_SLOPE, SIGMAS_TO_HALF, Structure, Sugeno
+from ravine.fuzzy.sugeno_layout import BELL_SLOPE, SIGMAS_TO_HALF, Structure, Sugeno
 from ravine.fuzzy.training import RuleProblem
 from ravine.network.problem import TableProblem
 from ravine.network.starts import layers_of

@@ -18,7 +18,7 @@ from ravine.optimize.objective import Objective
 MAX_TRIALS = 40
 # On a stall, differences turn central and grow by these factors, in case the values are noisy.
 WIDENINGS = (1.0, 30.0, 1e3, 1e5)
-STALLS = 3
+STALLS = 2
 # A step whose gain matches a parabola's this closely shows that exact searches will pay.
 PARABOLIC = 1e-4
 
@@ -35,6 +35,7 @@ class _Search:
         self.held: dict[int, int] = {}
         self.widening, self.fresh, self.gain, self.misfit = 0, True, 0.0, 0.0
         self.bends = np.full(len(x), np.nan)
+        self.probe = 0.0  # The latest step of the differences, in terms of the axes.
         self.is_round = False  # Whether central differences found the bowl that the axes promise.
         self.noise, self.ceiling = EPSILON * abs(value), math.inf
         self.slopes = self.measure(x, value, 1e-7)
@@ -58,8 +59,9 @@ class _Search:
             return self.f.gradient(x) @ self.axes
         step *= WIDENINGS[self.widening]
         changes, bends = np.array([self.difference(x, value, m) for m in step * self.axes.T]).T
-        self.bends = bends / step**2
-        return changes / step
+        self.bends, self.probe = bends / step**2, step
+        # A forward difference is off by half its step times the bend, which the axes make 1.
+        return changes / step - (0.0 if self.widening or self.fresh else step / 2)
 
     def widen(self) -> None:
         """Measure again, along the principal axes, and lengthen those that prove too short.
@@ -184,6 +186,9 @@ class _Search:
             high = length
             if -slope * (high - low) <= self.noise or self.is_tiny(length * move, 1e-14):
                 return length, math.inf
+            # Far inside the step of a forward difference, its slope says nothing.
+            if not self.widening and length * math.sqrt(-slope) < 0.03 * self.probe:
+                return length, math.inf
             least = 1e-4 if parabolic and value < math.inf and not trial else 0.1
             share = min(max(_vertex(slope * length, value - self.value), least), 0.5)
             length = (low + high) / 2 if low else length * share
@@ -246,7 +251,7 @@ def quasi_newton(f: Objective, x: Array, value: float, sizes: Array) -> Iterator
         if moved:
             yield search.x
         gain = value - search.value
-        still = search.is_tiny(search.x - x, 1e-11)
+        still = search.is_tiny(search.x - x, 1e-10)
         stalled = gain <= 4 * search.noise or (still and gain <= 1e-12 * (first - value))
         stalls = stalls + 1 if stalled else 0
         if not moved or stalls >= STALLS:
