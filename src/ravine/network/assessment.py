@@ -16,7 +16,7 @@ from ravine.network.task import Task
 if TYPE_CHECKING:
     from ravine.network.fitting import Fit
 
-SHUFFLED_ROWS = 200
+SHUFFLED_ROWS, SHUFFLED_VALUES = 200, 10_000
 OFFSETS_GAIN = 0.005
 
 
@@ -142,7 +142,9 @@ def _relevance(model: Committee, x: Array, rng: np.random.Generator) -> dict[str
     names, owners = model.inputs.names, model.inputs.owners
     if len(names) == 1:
         return {names[0]: 1.0}
-    rows, donors = (x[rng.integers(len(x), size=SHUFFLED_ROWS)] for _ in range(2))
+    # Each column costs a pass over all the others, so a wide table shuffles fewer rows.
+    count = max(min(SHUFFLED_ROWS, SHUFFLED_VALUES // x.shape[1]), 20)
+    rows, donors = (x[rng.integers(len(x), size=count)] for _ in range(2))
     usual, moves = model.pool.mean(model.front(rows)), np.zeros(len(names))
     for first in range(0, len(names), 16):
         columns = np.arange(first, min(first + 16, len(names)))

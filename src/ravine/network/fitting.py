@@ -16,7 +16,7 @@ from ravine.network.graph import Network
 from ravine.network.members import NO_DECAY, Design, Member
 from ravine.network.precise import growing_steps, in_sequence, in_units, reach, resumed_mu
 from ravine.network.problem import check_network_size
-from ravine.network.search import FINAL_STEPS, Search, designs_for
+from ravine.network.search import Search, designs_for
 from ravine.network.starts import spread_over
 from ravine.network.tables import Table
 from ravine.network.task import Task, front_for
@@ -124,7 +124,7 @@ def fit_by_search(fit: Fit, design: Design | None) -> Committee:
         members += [entry.member for entry in entries]
         shares += [family.share / len(entries)] * len(entries)
     if held is None or fit.is_sampled:
-        steps = LARGE_TABLE_STEPS if fit.is_sampled else FINAL_STEPS
+        steps = LARGE_TABLE_STEPS if fit.is_sampled else search.final_steps
         members = fit.on_all_rows(members, steps, search.factors)
     members = [member.on_all_inputs() for member in members]
     linear = [family.answers(task) for family in search.families if not family.design.hidden]

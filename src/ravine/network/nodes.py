@@ -7,6 +7,7 @@ also fills that (weights, rows) array with each row's gradient by the node's own
 
 from dataclasses import dataclass
 from functools import reduce
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -47,7 +48,7 @@ def _stacked(inputs: list[Array]) -> Array:
 
 
 def _unstacked(gradient: Array, inputs: list[Array]) -> list[Array]:
-    return np.split(gradient, np.cumsum([len(each) for each in inputs[:-1]], dtype=int))
+    return [gradient[a:b] for a, b in pairwise(accumulate(map(len, inputs), initial=0))]
 
 
 @saved("network.input")

@@ -23,9 +23,7 @@ def descend_online(
     As in Elman's rule, fed-back values count as inputs, so g does not reach back in time.
     """
     weights, change, pace = weights.copy(), np.zeros(len(weights)), (1 - momenta) * rates
-    gradient, lines = np.zeros(len(weights)), dict(past)
-    learning = [i for i, span in enumerate(network.spans) if span.stop > span.start]
-    views = {i: (network.matrix(i, weights), network.matrix(i, gradient)) for i in learning}
+    lines = dict(past)
     seen = [np.empty((*u.shape[:2], network.nodes[node].size)) for node in watched]
     for step in range(u.shape[1]):
         delayed = {
@@ -43,10 +41,7 @@ def descend_online(
             continue
         if count < errors.size:
             errors, values = np.nan_to_num(errors), [np.nan_to_num(each) for each in values]
-        slopes = network.walk_back(values, {network.output: errors * (2 / count)}, weights)
-        for i in slopes.keys() & views:
-            node, (own, into) = network.nodes[i], views[i]
-            into[:] = node.pull([values[s] for s in node.sources], own, values[i], slopes[i])
+        gradient = network.pull(values, {network.output: errors * (2 / count)}, weights)
         change = momenta * change - pace * gradient
         weights += change
     return weights, seen

@@ -48,15 +48,7 @@ class Walked:
         self.outputs = self.values[network.output]
 
     def pull(self, seeds: Array) -> Array:
-        network, total = self.network, np.zeros(len(self.weights))
-        gradients = network.walk_back(self.values, {network.output: seeds}, self.weights)
-        for index, gradient in gradients.items():
-            if (own := network.matrix(index, total)).size:
-                node = network.nodes[index]
-                inputs = [self.values[source] for source in node.sources]
-                weights = network.matrix(index, self.weights)
-                own[:] = node.pull(inputs, weights, self.values[index], gradient)
-        return total
+        return self.network.pull(self.values, {self.network.output: seeds}, self.weights)
 
     def jacobian_t(self, seeds: Array) -> Array:
         rows = np.empty((len(self.weights), seeds.shape[1]))

@@ -22,8 +22,6 @@ from ravine.network.screening import DIRECTIONS, WIDE
 from ravine.network.stacking import folds, stack
 from ravine.network.task import Task
 
-FIRST_STEPS = 15
-FINAL_STEPS = 20
 MAX_MEMBERS = 18
 FEW_ROWS, MANY_ROWS = 300, 3000
 NEARLY_EXACT = 3e-4  # A mean squared error, as a share of the variance.
@@ -136,17 +134,21 @@ class Search:
         self.families: list[Family] = []
         self.allowed, self.spent = 1.5 + len(task) / 8000, 0.0
         self.n_folds = 6 if len(task) < MANY_ROWS else 8
+        self.first_steps = 10 if len(task) < FEW_ROWS else 15
+        # No held-out row watches the last steps, and a long run of them overfits a small table.
+        self.final_steps = int(np.clip(len(task) / 30, 4, 24))
+        self.most_members = self.n_folds if len(task) < FEW_ROWS else MAX_MEMBERS
         self._splits: list[Array] = []
         self.factors: Array | None = None
 
     def run(self, designs: Sequence[Design], own_shape: bool) -> None:
         self.families = [Family(design) for design in designs]
-        each = sum(self.effort(family, FIRST_STEPS) for family in self.families)
+        each = sum(self.effort(family, self.first_steps) for family in self.families)
         affordable = each * self.n_folds < 1.1 * self.allowed or len(self.task) < FEW_ROWS
         count = self.n_folds if affordable and len(self.task) < MANY_ROWS else 2
         for family in self.families:
             if not (self.budget.spent() and self.families[0].entries):
-                family.steps = FIRST_STEPS
+                family.steps = self.first_steps
                 self.recruit(family, count)
         self.families = [family for family in self.families if family.entries]
         precise = [replace(designs[0], decay=0.0, gain=None)] if own_shape else None
@@ -228,7 +230,7 @@ class Search:
         for number in np.argsort(hopes, kind="stable").tolist():
             family = self.families[number]
             steps = min(family.steps, 120)
-            needed = self.effort(family, steps + FINAL_STEPS) * len(family.entries)
+            needed = self.effort(family, steps + self.final_steps) * len(family.entries)
             if (
                 family.design.hidden
                 and family.gain > 0.04
@@ -254,10 +256,10 @@ class Search:
         ]
         for gain, number in sorted(gains, reverse=True):
             family = self.families[number]
-            needed = 2 * self.effort(family, family.steps + FINAL_STEPS)
+            needed = 2 * self.effort(family, family.steps + self.final_steps)
             if (
                 gain > LEAST_AVERAGING_GAIN * error * max(needed, 0.02)
-                and len(family.entries) < MAX_MEMBERS
+                and len(family.entries) < self.most_members
                 and self.spent + self.reserve() + needed < self.allowed
             ):
                 self.recruit(family, 2)
@@ -265,7 +267,7 @@ class Search:
         return False
 
     def reserve(self) -> float:
-        return sum(self.effort(f, FINAL_STEPS) * len(f.entries) for f in self.chosen())
+        return sum(self.effort(f, self.final_steps) * len(f.entries) for f in self.chosen())
 
     def chosen(self) -> list[Family]:
         return [family for family in self.families if family.share > 0]

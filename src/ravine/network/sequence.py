@@ -176,19 +176,13 @@ class Run:
 
     def pull(self, seeds: Array) -> Array:
         """The gradient by the weights, by back-propagation through time."""
-        network, recurrence = self.network, self.recurrence
+        recurrence = self.recurrence
         adjoints = np.zeros((seeds.shape[1], recurrence.n_tracked))
         adjoints[:, : len(seeds)] = seeds.T
         by_series = adjoints.reshape(self.n_series, self.n_steps, -1)
         codes.chain_backward(recurrence.taps, self._slopes, by_series)
         spread = {node: adjoints.T[own] for node, own in recurrence.tracked.items()}
-        total = np.zeros(len(self.weights))
-        for index, gradient in network.walk_back(self._walked, spread, self.weights).items():
-            if (own := network.matrix(index, total)).size:
-                node, weights = network.nodes[index], network.matrix(index, self.weights)
-                inputs = [self._walked[source] for source in node.sources]
-                own[:] = node.pull(inputs, weights, self._walked[index], gradient)
-        return total
+        return self.network.pull(self._walked, spread, self.weights)
 
     def jacobians(self) -> Iterator[tuple[slice, Array]]:
         """Blocks of rows, each with its outputs by the weights as (rows, outputs, weights)."""

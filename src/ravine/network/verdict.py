@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ravine.core.summary import Summary
+from ravine.core.summary import Summary, listed
 from ravine.network.graph import Network
 from ravine.network.starts import layers_of
 
@@ -22,8 +22,7 @@ def describe(model: "Committee") -> Summary:
         verdict.append(_on_offsets(model))
     idle = [name for name, share in report.relevance.items() if share < IDLE_RELEVANCE]
     if idle and len(idle) < len(report.relevance):
-        more = f" and {len(idle) - 8} more" if len(idle) > 8 else ""
-        verdict.append(f"These inputs hardly matter: {', '.join(idle[:8])}{more}.")
+        verdict.append(f"These inputs hardly matter: {listed(idle, 9)}.")
     if report.dropped_rows:
         verdict.append(f"Rows left out for missing values: {report.dropped_rows:,}.")
     facts = {
