@@ -173,3 +173,14 @@ def test_a_dead_time_is_found_with_its_time_constant(true, guess, rng):
     assert (dead.delay, lag.time_constant) == (true, pytest.approx(4, rel=0.03))
     held = fit_dynamic(u, y, start=plant(guess, 1.0, 1.0), hold_dead_times=True)
     assert held.blocks[0].delay == guess
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_short_record_of_a_slow_plant_carries_over_to_new_inputs(seed):
+    rng = np.random.default_rng(seed)
+    lags = [FirstOrder(33.0), FirstOrder(14.0)]
+    plant = DynamicNetwork([[0, 0], [1, 0]], [[1], [0]], lags, n_outputs=1)
+    u, new = (np.repeat(rng.uniform(-1, 1, count), 10) for count in (20, 100))
+    y, wanted = plant.simulate(u), plant.simulate(new)
+    model = fit_dynamic(u, y + rng.normal(0, 0.05 * y.std(), 200))
+    assert np.std(model.simulate(new) - wanted) < 0.1 * wanted.std()

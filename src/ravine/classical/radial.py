@@ -22,6 +22,9 @@ HALF_HEIGHT = math.sqrt(math.log(2))
 BLOCK_VALUES = 2**16
 # Past this exponent between the centres and their mean, the product cancels too many digits.
 NEAR = 1000.0
+FAINT = (
+    1e-40  # Units that sum to less are near their floor, and are scaled up before they are used.
+)
 _SCALING, _CENTRES, _SHARPNESS, _UNITS, _OUTPUT = 1, 2, 3, 6, 7
 
 
@@ -115,10 +118,11 @@ class RBFNetwork(FeedForward):
         exponents, weights, bias = self._layers
         sums, step = np.empty((len(x), weights.shape[1])), max(BLOCK_VALUES // len(weights), 4)
         for start in range(0, len(x), step):
-            units = exponents(x[start : start + step])
-            if self.normalised:
-                units -= units.max(axis=1, keepdims=True)
-            sums[start : start + step] = _raised(units) @ weights
+            rows, block = x[start : start + step], sums[start : start + step]
+            block[:] = _raised(exponents(rows)) @ weights
+            if self.normalised and (faint := block[:, -1] < FAINT).any():
+                units = exponents(rows[faint])
+                block[faint] = _raised(units - units.max(axis=1, keepdims=True)) @ weights
         return sums[:, :-1] / (sums[:, -1:] if self.normalised else 1) + bias
 
     @cached_property

@@ -1,7 +1,8 @@
 """Training the weights and time constants of dynamic neurons on a record's free-run error."""
 
 from dataclasses import replace
-from typing import Any
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,7 +26,12 @@ from ravine.optimize.lm import solve
 from ravine.optimize.priors import Evidence
 from ravine.optimize.problem import ResidualProblem
 
-SIZES, STARTS, TRIAL_STEPS, TRIAL_ROWS = (1, 2, 4, 6), 2, 40, 4000
+LINEAR_SIZES, TANH_SIZES = (1, 2, 2, 3), (1, 1, 2, 2, 4, 4, 6, 6)
+TRIAL_STEPS, TRIAL_ROWS = 40, 4000
+# A short record's last quarter is too noisy to choose by. It then has only this much say, beside
+# the information criterion of the whole record.
+SHORT_RECORD, HELD_OUT_SAY = 600, 0.2
+EXACT = 1e-14
 LEAST_ROWS = 20
 SCANNED_LAGS, SCAN_STEPS = 30, 10
 # A block's constants move by at most this many factors of e in one fit.
@@ -47,8 +53,9 @@ def fit_dynamic(
 ) -> DynamicNetwork:
     """Fit dynamic neurons to one record of inputs `u` and outputs `y`; NaN in y is left out.
 
-    By default the network is a layer of `hidden` first-order tanh neurons that feed each other,
-    under linear outputs. The record's last quarter chooses among sizes and starts.
+    The network is a layer of `hidden` first-order tanh neurons that feed each other, under linear
+    outputs. Without `hidden`, several sizes are tried, and linear neurons too. The record's last
+    quarter chooses among them, for a short record together with the information criterion.
 
     `start` is a network of your own to train instead: its weights that are not zero, its biases,
     its blocks' time constants and its first state. Dead times are searched for in whole samples,
@@ -81,17 +88,23 @@ def fit_dynamic(
     with single_threaded_blas():
         if start is None:
             record = of_u.apply(x), of_y.apply(targets)
-            sizes = SIZES if hidden is None else (check_count(hidden, "hidden"),) * 2
+            if hidden is None:
+                layers = [(n, "identity") for n in LINEAR_SIZES] + [(n, "tanh") for n in TANH_SIZES]
+            else:
+                layers = [(check_count(hidden, "hidden"), "tanh")] * 4
             best, unseen = _best_start(
-                *record, check_positive(1.0 if dt is None else dt, "dt"), sizes, rng, budget
+                *record, check_positive(1.0 if dt is None else dt, "dt"), layers, rng, budget
             )
-            model = _in_user_units(_trained(best, *record, steps, budget, decay=True), of_u, of_y)
+            model = _in_user_units(
+                _trained(best, *record, steps, budget, decay=True).network, of_u, of_y
+            )
         else:
             if np.abs(start.simulate(x)).max() > 1e100:
                 raise InputError("start is unstable on this record. Weaken its feedback.")
-            model = _trained(start, x, targets, steps, budget, spread=of_y.spread)
+            trained = _trained(start, x, targets, steps, budget, spread=of_y.spread)
             if not hold_dead_times:
-                model = _with_dead_times(model, start, x, targets, steps, budget, of_y.spread)
+                trained = _with_dead_times(trained, start, x, targets, steps, budget, of_y.spread)
+            model = trained.network
     model = replace(model, inputs=inputs, outputs=outputs, record=(x, targets))
     errors = np.nanmean((model.circuit().run(x, len(outputs.names)) - targets) ** 2, axis=0) ** 0.5
     model.notes = [
@@ -119,25 +132,41 @@ def _check_start(start: Any, hidden: int | None, dt: float | None) -> None:
 
 
 def _best_start(
-    u: Array, y: Array, dt: float, sizes: tuple[int, ...], rng: np.random.Generator, budget: Budget
-) -> tuple[DynamicNetwork, Array]:
-    """The network that best simulates the last quarter, and its RMSE there for each output."""
+    u: Array, y: Array, dt: float, layers: list[tuple[int, str]], rng: np.random.Generator,
+    budget: Budget,
+) -> tuple[DynamicNetwork, Array]:  # fmt: skip
+    """The most promising network, and each output's RMSE on the last quarter before it saw that."""
     measured = np.flatnonzero(np.isfinite(y).any(axis=1))[:TRIAL_ROWS]
     cut, end = measured[3 * len(measured) // 4], measured[-1] + 1
+    count = int(np.isfinite(y[:end]).sum())
     found: list[tuple[float, DynamicNetwork, Array]] = []
-    for size in np.repeat(sizes, STARTS):
+    for size, activation in layers:
         constants = dt * 2 * max(cut / 30, 2) ** ((np.arange(size) + rng.random()) / size)
         layer = [FirstOrder(float(each)) for each in constants]
-        network = dynamic_layers(u.shape[1], [layer], y.shape[1], feedback=True, dt=dt, seed=rng)
-        network = _trained(network, u[:cut], y[:cut], TRIAL_STEPS, budget, decay=True)
+        network = dynamic_layers(
+            u.shape[1], [layer], y.shape[1], activation=activation, feedback=True, dt=dt, seed=rng
+        )
+        network = _trained(network, u[:cut], y[:cut], TRIAL_STEPS, budget, decay=True).network
         missed = network.circuit().run(u[:end], y.shape[1]) - y[:end]
-        # Each further neuron must earn its place.
         squares = np.ma.masked_invalid(missed[cut:] ** 2).mean(axis=0).filled(np.nan)
-        found.append((float(np.nanmean(squares)) * 1.02**size, network, np.sqrt(squares)))
-        budget.fraction = len(found) / (len(sizes) * STARTS + 1)
+        # Each further neuron must earn its place.
+        score = np.log(np.nanmean(squares) + EXACT) + 0.02 * size
+        if len(measured) <= SHORT_RECORD:
+            network, error, used = _trained(
+                network, u[:end], y[:end], TRIAL_STEPS, budget, decay=True
+            )
+            score = np.log(error + EXACT) + np.log(count) * used / count + HELD_OUT_SAY * score
+        found.append((float(np.nan_to_num(score, nan=np.inf)), network, np.sqrt(squares)))
+        budget.fraction = len(found) / (len(layers) + 1)
         if budget.spent():
             break
     return min(found, key=lambda each: each[0])[1:]
+
+
+class _Trained(NamedTuple):
+    network: DynamicNetwork
+    error: float
+    effective_parameters: float
 
 
 def _trained(
@@ -149,7 +178,7 @@ def _trained(
     *,
     spread: Array | float = 1.0,
     decay: bool = False,
-) -> DynamicNetwork:
+) -> _Trained:
     """`decay` is for standardised records, where all weights are of one size."""
     circuit, n, used = network.circuit(), len(network.blocks), np.isfinite(y)
     shares, known = used / spread, np.nan_to_num(y)
@@ -165,64 +194,60 @@ def _trained(
     start, count = circuit.parameters, float(used.sum())
     kinds = np.repeat([0, 0, -1], [len(start) - 3 * n, n, 2 * n])
     reach = np.where(kinds < 0, REACH, np.inf)
+    prior = Evidence(kinds, np.where(kinds < 0, 1e-6, 0.1), count) if decay else None
     solution = solve(
         ResidualProblem(residuals, jacobian, count), start,
         damping=GainDamping(0.01 * count) if decay else ScaledDamping(1.0),
-        prior=Evidence(kinds, np.where(kinds < 0, 1e-6, 0.1), count) if decay else None,
+        prior=prior,
         bounds=(-reach, reach), max_iterations=steps, tolerance=1e-3 if decay else 1e-9,
         budget=budget,
     )  # fmt: skip
     weights, x0, blocks = circuit.parts(solution.weights)
-    return replace(
+    network = replace(
         network, weights=weights[:, :n] + weights[:, n : 2 * n],
         input_weights=weights[:, 2 * n : -1], bias=weights[:, -1], x0=x0, blocks=blocks,
         report=replace(solution.report, seconds=budget.seconds),
     )  # fmt: skip
+    error = solution.error if np.isfinite(solution.error) else np.inf
+    return _Trained(network, error, prior.effective_parameters if prior else len(start))
 
 
 def _with_dead_times(
-    model: DynamicNetwork, start: DynamicNetwork, u: Array, y: Array, steps: int, budget: Budget,
+    best: _Trained, start: DynamicNetwork, u: Array, y: Array, steps: int, budget: Budget,
     spread: Array,
-) -> DynamicNetwork:  # fmt: skip
+) -> _Trained:  # fmt: skip
     """Move each dead time to the whole number of samples at which the rest trains best.
 
     A wrong dead time bends the other constants, so the wide scan trains from `start`.
     """
-    dead = [i for i, block in enumerate(model.blocks) if isinstance(block, DeadTime)]
+    dead = [i for i, block in enumerate(start.blocks) if isinstance(block, DeadTime)]
+    if not dead:
+        return best
     longest, count = min(len(u), TRIAL_ROWS) // 4, int(np.isfinite(y).sum())
 
-    def error(network: DynamicNetwork) -> float:
-        assert network.report is not None
-        return float(np.nan_to_num(network.report.history[-1], nan=np.inf))
-
-    def tried(base: DynamicNetwork, neuron: int, lag: int, brief: bool = False) -> DynamicNetwork:
-        blocks = [model.blocks[i] if i in dead else block for i, block in enumerate(base.blocks)]
-        blocks[neuron], rows = DeadTime(lag * model.dt), slice(4 * longest if brief else None)
-        allowed = min(SCAN_STEPS, steps) if brief else steps
-        return _trained(
-            replace(base, blocks=blocks), u[rows], y[rows], allowed, budget, spread=spread
-        )
-
-    def gains(other: DynamicNetwork) -> bool:
-        """By more than the information criterion charges for one weight."""
-        return error(other) + 1e-14 < error(model) * count ** (-1 / count)
+    def tried(base: DynamicNetwork, neuron: int, lag: int, brief: bool = False) -> _Trained:
+        blocks = [best.network.blocks[i] if i in dead else b for i, b in enumerate(base.blocks)]
+        blocks[neuron], rows = DeadTime(lag * start.dt), slice(TRIAL_ROWS if brief else None)
+        base, allowed = replace(base, blocks=blocks), min(SCAN_STEPS, steps) if brief else steps
+        return _trained(base, u[rows], y[rows], allowed, budget, spread=spread)
 
     lags = np.unique(np.geomspace(1, longest + 1, SCANNED_LAGS).round().astype(int) - 1).tolist()
     for neuron in dead * min(len(dead), 2):
         scanned = (tried(start, neuron, lag, brief=True) for lag in lags if not budget.spent())
-        found = min(scanned, key=error, default=model)
-        lag = found.blocks[neuron].lag(model.dt)
-        found, stride = tried(found, neuron, lag), 1 + lag // 8
+        rough = min(scanned, key=attrgetter("error"), default=best).network
+        lag = rough.blocks[neuron].lag(start.dt)
+        found, stride = tried(rough, neuron, lag), 1 + lag // 8
         while stride and not budget.spent():
-            nearby = [
-                tried(found, neuron, k) for k in (lag - stride, lag + stride) if 0 <= k <= longest
-            ]
-            better = min([found, *nearby], key=error)
+            nearby = [k for k in (lag - stride, lag + stride) if 0 <= k <= longest]
+            better = min(
+                [found, *(tried(found.network, neuron, k) for k in nearby)], key=attrgetter("error")
+            )
             stride = stride // 2 if better is found else stride
-            found, lag = better, better.blocks[neuron].lag(model.dt)
-        if gains(found):
-            model = found
-    return model
+            found, lag = better, better.network.blocks[neuron].lag(start.dt)
+        # It must gain more than the information criterion charges for one weight.
+        if found.error + EXACT < best.error * count ** (-1 / count):
+            best = found
+    return best
 
 
 def _in_user_units(network: DynamicNetwork, of_u: Scaling, of_y: Scaling) -> DynamicNetwork:
