@@ -251,3 +251,13 @@ def test_hopeless_pairs_are_given_up_early(rng):
     memory = BAM(strict=False).fit(rng.choice([-1, 1], (600, 64)), rng.choice([-1, 1], (600, 64)))
     assert len(memory.unstored_) > 100
     assert memory.passes_ < 300
+
+
+@pytest.mark.parametrize("size", [30, 400])
+def test_patterns_one_bit_apart_are_all_stored(size, rng):
+    patterns = np.repeat(rng.choice([-1, 1], (3, size)), 3, axis=0)
+    patterns[range(9), range(9)] *= -1
+    memory, probes = Hopfield().fit(patterns), np.tile(patterns, (9, 1))
+    assert not len(memory.unstored_)
+    for together in (False, True):
+        assert (memory.recall(probes, synchronous=together) == probes).all()

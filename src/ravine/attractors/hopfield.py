@@ -1,5 +1,6 @@
 """Hopfield's associative memory."""
 
+from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, field
 from typing import TYPE_CHECKING, Any, Self
 
@@ -29,14 +30,12 @@ if TYPE_CHECKING:
 
 def _basis(rows: Array) -> Array:
     """Orthonormal rows that span the given ones."""
-    from scipy.linalg import blas, lapack
-
     if len(rows) < rows.shape[1]:
-        gram = rows @ rows.T
-        upper, failed = lapack.dpotrf(gram)
-        # Far from dependent, the squares lose no digits.
-        if not failed and lapack.dpocon(upper, lapack.dlange("1", gram))[0] > 1e-4:
-            return blas.dtrsm(1.0, upper, rows.T, side=1).T
+        with suppress(np.linalg.LinAlgError):
+            inverse = np.linalg.inv(np.linalg.cholesky(gram := rows @ rows.T))
+            # This bounds the conditioning of the squares, and so the digits that they lose.
+            if np.vdot(inverse, inverse) * np.abs(gram).sum(axis=0).max() < 3e4:
+                return inverse @ rows
     _, sizes, basis = np.linalg.svd(rows, full_matrices=False)
     return basis[sizes > 1e-10 * sizes.max(initial=0)]
 
@@ -49,7 +48,7 @@ def projector(rows: Array) -> Array:
 
 def _projection(patterns: Array) -> Array:
     weights = projector(patterns)
-    weights[np.abs(weights) < 1e-12] = 0  # Or a unit with no true input would follow the rounding.
+    weights[np.abs(weights) < 1e-10] = 0  # Or a unit with no true input would follow the rounding.
     return weights
 
 

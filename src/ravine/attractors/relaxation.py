@@ -10,7 +10,7 @@ from ravine.core.arrays import Array
 from ravine.core.budget import Budget
 from ravine.core.report import Stop
 
-Rule = Callable[[Array], Array]
+Flow = Callable[[Array], Array]
 RUNAWAY = 1e100
 
 
@@ -28,7 +28,7 @@ class Relaxed:
 
 
 def relax(
-    velocity: Rule,
+    velocity: Flow,
     start: Array,
     step: float | Array,
     max_steps: int,
@@ -51,13 +51,13 @@ def relax(
 
 
 def integrate(
-    velocity: Rule,
+    velocity: Flow,
     start: Array,
     at_rest: Callable[[Array], bool],
     duration: float,
     max_steps: int,
     *,
-    jacobian: Rule | None = None,
+    jacobian: Flow | None = None,
     accuracy: float = 1e-9,
 ) -> Relaxed:
     """Follow one network closely, with steps that adapt, even where it is stiff."""

@@ -58,10 +58,8 @@ class Wires:
         self.weights, self.bias, self.factor = weights, bias, None
         self.diagonal = np.zeros(len(bias))
         if factor is not None:
-            diagonal, probe = (
-                np.einsum("ij,ij->j", factor, factor),
-                np.sin(np.arange(len(bias)) + 1),
-            )
+            diagonal = np.einsum("ij,ij->j", factor, factor)
+            probe = np.sin(np.arange(len(bias)) + 1)
             wanted = factor @ probe @ factor
             if (
                 np.abs(weights @ probe + diagonal * probe - wanted).max()
@@ -167,10 +165,10 @@ def alternate(
     x_least, y_least = np.zeros(len(x_bias)), np.zeros(len(y_bias))
     sweeps, energy = np.zeros(len(x), np.int64), np.empty(len(x))
     moving, rows = np.zeros(len(x), bool), cast(Any, slice(None))
-    for sweep in range(max_sweeps):
+    for _ in range(max_sweeps):
         own, other = x[rows], y[rows]
         x_changed, _ = flip_together(own, other @ weights.T, x_bias, x_least)
-        if sweep or np.count_nonzero(x_changed):
+        if np.count_nonzero(x_changed):
             drive = own @ weights
         y_changed, agreement = flip_together(other, drive, y_bias, y_least)
         x[rows], y[rows], energy[rows], moving[rows] = own, other, -agreement, y_changed
@@ -178,4 +176,5 @@ def alternate(
         rows = moving.nonzero()[0]  # If y stood still, x has nothing new to hear.
         if not len(rows):
             break
+        drive = drive[y_changed]
     return Recall(y, ~moving, np.zeros(len(x), bool), sweeps, energy - x @ x_bias)

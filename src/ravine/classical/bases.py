@@ -127,10 +127,8 @@ def _fit(
     rng: np.random.Generator,
     budget: Budget,
 ) -> WaveNetwork:
-    scaled, most = (
-        lesson.standardised(goal),
-        check_count(USUAL_TERMS if terms is None else terms, "terms"),
-    )
+    scaled = lesson.standardised(goal)
+    most = check_count(USUAL_TERMS if terms is None else terms, "terms")
     x, d, width = scaled.x, scaled.y, scaled.x.shape[1]
     if terms is not None and 2 * most >= len(x):
         raise InputError(f"{most} waves need more than {2 * most} rows, and there are {len(x)}.")
@@ -247,8 +245,6 @@ def _new_atom(x: Array, residuals: Array, windowed: bool, rng: np.random.Generat
         peak = int(np.argmax(power))
         if (gain := np.max(power) / (window @ window)) > most:
             frequency = direction * 2 * np.pi * (peak + 1) / (4 * span)
-            best, most = (
-                np.concatenate([frequency, centre, [sharp]]) if windowed else frequency,
-                gain,
-            )
+            best = np.concatenate([frequency, centre, [sharp]]) if windowed else frequency
+            most = gain
     return best

@@ -167,10 +167,8 @@ class _Job:
         if steps < REFINING_STEPS and solution.report.stop is Stop.ITERATIONS:
             solution.report.stop = Stop.VALIDATION
         parts = [solution.weights[span] for span in network.spans if span.stop > span.start]
-        centres, weights = (
-            parts[0].reshape(design.centres.shape),
-            parts[2].reshape(self.y.shape[1], -1),
-        )
+        centres = parts[0].reshape(design.centres.shape)
+        weights = parts[2].reshape(self.y.shape[1], -1)
         return _Design(centres, parts[1], weights, solution.report)
 
 

@@ -67,11 +67,9 @@ def fit_dynamic(
     >>> print(fit_dynamic(u, y, start=dynamic_neuron(FirstOrder(1.0))).blocks[0])
     FirstOrder(5)
     """
-    budget, rng, steps = (
-        Budget(time_limit, callback),
-        generator(seed),
-        check_count(max_steps, "max_steps"),
-    )
+    budget = Budget(time_limit, callback)
+    rng = generator(seed)
+    steps = check_count(max_steps, "max_steps")
     inputs, outputs = Columns.of(u, "u"), Columns.of(y, "y")
     if start is not None:
         _check_start(start, hidden, dt)

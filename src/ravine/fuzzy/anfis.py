@@ -167,10 +167,8 @@ def _model(table: Table, layout: Sugeno, trained: Trained, method: str) -> Anfis
         # Training may have moved sets past each other, and their names must rise with them.
         order, gain = np.argsort(centres[own]), table.inputs.spread[i]
         premises[:, i] = np.r_[0, np.argsort(order) + 1][premises[:, i]]
-        middles, halves = (
-            centres[own[order]] * gain + table.inputs.centre[i],
-            widths[own[order]] * gain,
-        )
+        middles = centres[own[order]] * gain + table.inputs.centre[i]
+        halves = widths[own[order]] * gain
         shapes: Any = map(gaussian, middles, halves / SIGMAS_TO_HALF)
         if layout.is_bell:
             shapes = map(bell, middles, halves, slopes[own[order]])

@@ -112,10 +112,8 @@ class Solution(RelationMapping):
         return super()._map(sets)
 
     def summary(self) -> Summary:
-        n_failed, part = (
-            np.count_nonzero(self.distance),
-            "columns" if self.unknown == "R" else "rows",
-        )
+        n_failed = np.count_nonzero(self.distance)
+        part = "columns" if self.unknown == "R" else "rows"
         verdict = f"A∘R = B has a solution, and this {self.unknown} is the greatest."
         if n_failed:
             verdict = (

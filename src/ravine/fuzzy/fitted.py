@@ -75,10 +75,8 @@ def with_ones(x: Array) -> Array:
 
 def full_grid(counts: list[int]) -> Array:
     """A rule for each combination of terms. An input with one set is left out of the rules."""
-    numbers, premises = (
-        np.arange(np.prod(counts)),
-        np.zeros((np.prod(counts), len(counts)), np.int64),
-    )
+    numbers = np.arange(np.prod(counts))
+    premises = np.zeros((np.prod(counts), len(counts)), np.int64)
     for i in reversed(np.flatnonzero(np.array(counts) > 1)):
         numbers, premises[:, i] = numbers // counts[i], numbers % counts[i] + 1
     return premises

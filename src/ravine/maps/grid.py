@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 
@@ -37,23 +38,29 @@ class Grid:
             return (self._all_links <= radius).astype(float)
         self._check_pairs()
         across, down = self.positions.T
-        return _bell(across, across, radius) * _bell(down, down, radius)
+        return _bell(_squares(across, across) + _squares(down, down), radius)
 
     def smooth(self, values: Array, radius: float, neighbourhood: str) -> Array:
         """influence @ values. A Gaussian is applied down and then across, with no such matrix."""
         if neighbourhood == "bubble":
             return self.influence(radius, neighbourhood) @ values
-        across, down = self.positions.reshape(self.rows, self.columns, 2).transpose(2, 0, 1)
         table = values.reshape(self.rows, -1)
         smoothed = np.zeros((self.rows, self.columns, values.shape[1]))
-        kinds = range(min(self.rows, 2 if self.topology == "hexagonal" else 1))
-        for source in kinds:
-            for target in kinds:
-                taken, given = slice(source, None, len(kinds)), slice(target, None, len(kinds))
-                lines = _bell(down[given, 0], down[taken, 0], radius) @ table[taken]
-                lines = lines.reshape(len(lines), self.columns, -1)
-                smoothed[given] += _bell(across[target], across[source], radius) @ lines
+        for given, taken, down, across in self._line_pairs:
+            lines = (_bell(down, radius) @ table[taken]).reshape(len(down), self.columns, -1)
+            smoothed[given] += _bell(across, radius) @ lines
         return smoothed.reshape(values.shape)
+
+    @cached_property
+    def _line_pairs(self) -> list[tuple[slice, slice, Array, Array]]:
+        """For each two kinds of row, plain or shifted: those rows, and their squared gaps."""
+        across, down = self.positions.reshape(self.rows, self.columns, 2).transpose(2, 0, 1)
+        count = min(self.rows, 2 if self.topology == "hexagonal" else 1)
+        kinds = [slice(first, None, count) for first in range(count)]
+        return [
+            (a, b, _squares(down[a, 0], down[b, 0]), _squares(across[a.start], across[b.start]))
+            for a, b in product(kinds, kinds)
+        ]
 
     def neighbours(self) -> tuple[Array, Array]:
         """Every pair of units that share a side, once."""
@@ -76,7 +83,11 @@ class Grid:
         )
 
 
-def _bell(a: Array, b: Array, radius: float) -> Array:
+def _squares(a: Array, b: Array) -> Array:
+    return np.square(a[:, None] - b)
+
+
+def _bell(squares: Array, radius: float) -> Array:
     """A Gaussian of the gaps, cut off before its products become slow subnormal numbers."""
-    exponent = np.square(a[:, None] - b) * (-0.5 / max(radius, 1e-3) ** 2)
+    exponent = squares * (-0.5 / max(radius, 1e-3) ** 2)
     return np.exp(exponent, out=np.zeros(exponent.shape), where=exponent > -200)

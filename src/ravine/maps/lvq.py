@@ -50,11 +50,9 @@ class LVQ(Codebook):
 
         if self.rule not in RULES:
             raise unknown("rule", self.rule, RULES)
-        rng, budget, rate = (
-            generator(self.seed),
-            Budget(time_limit, callback),
-            check_rate(self.rate),
-        )
+        rng = generator(self.seed)
+        budget = Budget(time_limit, callback)
+        rate = check_rate(self.rate)
         codes, classes = _class_codes(y)
         x, kept = self._learn_columns(X, labelled=codes >= 0)
         present, labels = np.unique(codes[kept], return_inverse=True)

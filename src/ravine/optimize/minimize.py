@@ -135,11 +135,9 @@ def minimize(
     steps = math.inf if max_steps is None else check_count(max_steps, "max_steps")
     calls = 20_000 + 5_000 * n if max_evaluations is None else max_evaluations
     check_count(calls, "max_evaluations")
-    function, budget, rng = (
-        UserFunction(f, jac, args),
-        Budget(time_limit, callback),
-        generator(seed),
-    )
+    function = UserFunction(f, jac, args)
+    budget = Budget(time_limit, callback)
+    rng = generator(seed)
     with np.errstate(all="ignore"):
         objective = Objective(
             function, start, box, -math.inf if goal is None else goal, calls, budget
