@@ -198,3 +198,50 @@ def test_a_custom_network_with_two_inputs_and_outputs():
         each.size = 1
     net.IW[0, 1], net.IW[1, 0], net.LW[0, 1], net.b[1] = 2, 3, 10, 1
     assert net([[1, 2], [5, 6]]).tolist() == [[50, 82], [4, 7]]
+
+
+def test_braces_around_names_are_refused_since_a_set_has_no_order(table):
+    x, t = table
+    for arguments in (m.minmax(x), [3, 2]), (x, t, 3):
+        with pytest.raises(InputError, match="is a set"):
+            m.newff(*arguments, {"logsig", "purelin"})
+    with pytest.raises(InputError, match="is a set"):
+        m.newlin([-1, 1], 1)({1, 2, 3})
+
+
+def test_the_only_input_and_output_have_the_names_of_generated_scripts(narx):
+    net = m.fitnet([3, 3])
+    net.input.processFcns = net.Output.processFcns = ["mapstd"]
+    assert net.inputs[0].processFcns == net.outputs[2].processFcns == ["mapstd"]
+    with pytest.raises(InputError, match="has 2 inputs"):
+        _ = narx.input
+
+
+def test_weights_given_before_the_sizes_are_where_training_starts(table):
+    net = m.fitnet(4)
+    net.trainParam.epochs = 0
+    net.IW[0, 0] = start = np.arange(12.0).reshape(4, 3)
+    assert_array_equal(m.train(net, *table)[0].IW[0, 0], start)
+    net.IW[0, 0] = start.T
+    with pytest.raises(InputError, match="must have the shape"):
+        m.train(net, *table)
+
+
+def test_slips_of_a_port_are_named(table, narx):
+    x, t = table
+    net = m.fitnet(2)
+    net.trainParam.epochs = 1
+    both, series = m.train(net, x, t), m.closeloop(m.configure(m.narnet(), *[m.con2seq(t)] * 2))
+    for slip, message in [
+        (lambda: both(x), "net, tr = train"),
+        (lambda: both.IW, "net, tr = train"),
+        (lambda: m.train(net, m.mapminmax(x), t), "y, ps = mapminmax"),
+        (lambda: m.train(net, x.astype(object), t), "only x is a cell array"),
+        (lambda: both[0](x.astype(object)), "astype"),
+        (lambda: series(m.cell(1, 4)), r"cell\(0, n\)"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            slip()
+    assert_array_equal(pickle.loads(pickle.dumps(both))[0](x), both[0](x))
+    with pytest.warns(UserWarning, match="separate samples"):
+        m.closeloop(narx)(x[:2])

@@ -13,8 +13,13 @@ import numpy as np
 
 from ravine.core.arrays import Array, as_array, check_count
 from ravine.core.errors import InputError
+from ravine.matlab.structs import Struct, refuse_set
 
 ROWS_HINT = "The samples seem to be rows, and MATLAB's calls take one a column: pass {}.T."
+CELL_HINT = (
+    "An array of objects is a cell array, with a row for each input and a column for each time "
+    "step. con2seq makes one of a matrix; if {} is meant as a matrix, use .astype(float)."
+)
 
 
 def is_cell(data: Any) -> bool:
@@ -72,6 +77,9 @@ class Signals:
     @classmethod
     def of(cls, data: Any, name: str, size: int = 0) -> "Signals":
         """With a known `size` above 1, a plain vector of that length is one sample."""
+        refuse_set(data)
+        if isinstance(data, tuple) and len(data) == 2 and isinstance(data[1], Struct):
+            raise InputError(f"{name} holds data and settings. Take both: y, ps = mapminmax(…).")
         if not is_cell(data):
             columns = matrix(data, name)
             if size > 1 and columns.shape == (1, size) and _depth(data) == 1:
@@ -90,6 +98,7 @@ class Signals:
         n_series, _, size = self.values.shape
         if size != sum(sizes) or (len(self.sizes) > 1 and self.sizes != list(sizes)):
             hint = ROWS_HINT.format(name) if n_series == sum(sizes) != size else ""
+            hint = CELL_HINT.format(name) if size == sum(sizes) else hint
             given, wanted = (" + ".join(map(str, each)) or 0 for each in (self.sizes, sizes))
             raise InputError(f"{name} has {given} rows, but the network takes {wanted}. {hint}")
         return parted(self.values, sizes)

@@ -9,7 +9,7 @@ from ravine.matlab.cells import is_cell, is_empty, whole_numbers
 from ravine.matlab.net import Net
 from ravine.matlab.parameters import look_up
 from ravine.matlab.series import closeloop
-from ravine.matlab.structs import function_names
+from ravine.matlab.structs import function_names, refuse_set
 from ravine.matlab.weights import initialise, read_pair, refuse_rows, size_to
 
 USUAL_STEPS = ("removeconstantrows", "mapminmax")
@@ -164,6 +164,7 @@ def is_range(data: Any) -> bool:
 
 
 def _names_or_nothing(argument: Any) -> bool:
+    refuse_set(argument)
     first = None if is_empty(argument) else np.ravel(np.array(argument, object))[0]
     return first is None or isinstance(first, str) or callable(first)
 

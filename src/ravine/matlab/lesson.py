@@ -8,7 +8,7 @@ import numpy as np
 
 from ravine.core.arrays import Array
 from ravine.core.errors import InputError
-from ravine.matlab.cells import Signals, is_empty
+from ravine.matlab.cells import Signals
 from ravine.matlab.net import Net
 from ravine.matlab.parameters import TRANSFERS
 from ravine.matlab.performance import error_weights_for
@@ -16,7 +16,7 @@ from ravine.matlab.processing import extremes, processed
 from ravine.matlab.simulation import Feed
 from ravine.matlab.structs import copied
 from ravine.matlab.translation import Graph
-from ravine.matlab.weights import read_pair, refuse_rows, size_to
+from ravine.matlab.weights import assigned_by_hand, read_pair, refuse_rows, size_to
 
 
 @dataclass
@@ -43,7 +43,10 @@ class Lesson:
             raise InputError("This network needs targets t.")
         if not net.configured:
             refuse_rows(inputs, targets)
+            given = assigned_by_hand(net)
             size_to(net, inputs, targets, afresh=False)
+            for link, values in given.items():
+                net[link.kind][link.index] = values
         graph = Graph(net)
         feed = Feed.of(graph, inputs, Xi, Ai)
         if targets is None:
@@ -51,12 +54,6 @@ class Lesson:
             targets = Signals(np.broadcast_to(np.nan, shape), net.output_sizes, inputs.from_cell)
         else:
             _warn_of_unreachable(net, targets.split(net.output_sizes, "t"))
-        if not inputs.from_cell and len(inputs.values) > 1 and net.numInputDelays and is_empty(Xi):
-            warnings.warn(
-                "The columns of a matrix are separate samples, so the delays see only zeros. "
-                "For a time series, use con2seq and preparets.",
-                stacklevel=3,
-            )
         return cls(net, graph, feed, targets, error_weights_for(EW, targets.values.shape))
 
 

@@ -17,6 +17,7 @@ from ravine.matlab.structs import Fixed, Struct, copied, function_names
 
 MAX_LAYERS = 200
 MAX_DELAY = 100_000
+TWO_VALUES = "Expected a network, not a tuple. train returns two values: net, tr = train(…)."
 
 
 class Port(Fixed):
@@ -162,6 +163,12 @@ def weight_description() -> Learner:
     return Learner(delays=np.zeros(1, np.int64), weightFcn="dotprod")
 
 
+def _only(ports: list[Port], side: str) -> Port:
+    if len(ports) != 1:
+        raise InputError(f"The network has {len(ports)} {side}s. Choose one: net.{side}s[…].")
+    return ports[0]
+
+
 class Net(Fixed):
     """A network with MATLAB's fields. Calling it is `sim`.
 
@@ -192,11 +199,13 @@ class Net(Fixed):
         self.performFcn = "mse"
 
     def _known(self) -> Iterable[str]:
-        return [*self.__dict__, *_COUNTS]
+        return [*self.__dict__, *_COUNTS, "input", "output"]
 
     def _assign(self, name: str, value: Any) -> None:
         if name in _COUNTS:
             raise InputError(f"{name} follows from the network. Give the counts to network().")
+        if name in ("input", "output"):
+            raise InputError(f"Assign one field at a time, such as net.{name}.processFcns = […].")
         if name.endswith("Connect"):
             value, shape = as_array(value, name) != 0, self[name].shape
             turned = value.ndim == len(shape) and value.shape != shape
@@ -260,6 +269,14 @@ class Net(Fixed):
         return size, width * len(self.described(link).delays)
 
     @property
+    def input(self) -> Port:
+        return _only(self.inputs, "input")
+
+    @property
+    def output(self) -> Port:
+        return _only([self.outputs[i] for i in self.output_layers], "output")
+
+    @property
     def output_layers(self) -> list[int]:
         return [i for i, on in enumerate(self.outputConnect.tolist()) if on]
 
@@ -288,6 +305,9 @@ class Net(Fixed):
 
 def check_net(net: Any) -> Net:
     if not isinstance(net, Net):
-        hint = " train returns two values: net, tr = train(…)." if isinstance(net, tuple) else ""
-        raise InputError(f"Expected a network, not a {type(net).__name__}.{hint}")
+        raise InputError(
+            TWO_VALUES
+            if isinstance(net, tuple)
+            else f"Expected a network, not a {type(net).__name__}."
+        )
     return net

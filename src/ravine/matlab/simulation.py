@@ -1,5 +1,6 @@
 """Running a network on a user's inputs and delay states."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -61,6 +62,12 @@ class Feed:
         sizes = [port.size for port in net.inputs]
         series = inputs.split(sizes, "x")
         if depth := net.numInputDelays:
+            if not inputs.from_cell and n_series > 1 and is_empty(Xi):
+                warnings.warn(
+                    "The columns of a matrix are separate samples, so the delays see only zeros. "
+                    "For a time series, use con2seq and preparets.",
+                    stacklevel=3,
+                )
             earlier = delay_states(Xi, "Xi", sizes, depth, n_series)
             series = [np.concatenate(pair, axis=1) for pair in zip(earlier, series, strict=True)]
         states = layer_states(net, Ai, n_series)
@@ -99,6 +106,8 @@ def _without_inputs(x: Any, Ai: Any) -> Signals:
     n_series = 1 if is_empty(Ai) else len(Signals.of(Ai, "Ai").values)
     if isinstance(x, np.ndarray) and x.ndim == 2 and not len(x):
         counts = [n_series, x.shape[1]] if is_cell(x) else [x.shape[1]]
+    elif is_cell(x) or is_empty(x):
+        counts = []
     else:
         counts = whole_numbers(x, "The numbers of series and steps", 0).tolist()
     if len(counts) not in (1, 2):

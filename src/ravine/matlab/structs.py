@@ -80,7 +80,16 @@ def function_name(value: Any) -> str:
     return name.strip().lower()
 
 
+def refuse_set(values: Any) -> None:
+    if isinstance(values, set):
+        raise InputError(
+            "In Python, {a, b} is a set, which loses order and repeats. Write MATLAB's braces as a "
+            "list, [a, b], and make a cell array of time steps with con2seq."
+        )
+
+
 def function_names(values: Any) -> list[str]:
+    refuse_set(values)
     if isinstance(values, str) or callable(values):
         values = [values]
     listed = values.ravel() if isinstance(values, np.ndarray) else values or ()

@@ -4,7 +4,7 @@ import math
 import warnings
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -16,12 +16,12 @@ from ravine.core.threads import single_threaded_blas
 from ravine.matlab import adaptation, competition
 from ravine.matlab.division import DIVIDERS, Division
 from ravine.matlab.lesson import Lesson
-from ravine.matlab.net import Net
+from ravine.matlab.net import TWO_VALUES, Net
 from ravine.matlab.objective import judged_network, objective_on
 from ravine.matlab.parameters import DIVISION, TRAINING, look_up, number
 from ravine.matlab.performance import Criterion
 from ravine.matlab.record import Watch, record_of
-from ravine.matlab.structs import Struct
+from ravine.matlab.structs import Struct, UnknownFieldError
 from ravine.matlab.trainers import SECOND_ORDER, TRAINERS
 from ravine.network.problem import check_network_size
 from ravine.optimize.driver import Steps, run
@@ -33,6 +33,16 @@ _MODES = {
 }  # fmt: skip
 _PARTS = ("train", "val", "test")
 _NO_SAMPLE = "No training sample has both its inputs and a target. Check for NaN, and the division."
+
+
+class _Trained(tuple[Net, Struct]):
+    """Says what is wrong after MATLAB's usual `net = train(…)`."""
+
+    def __call__(self, *arguments: Any, **named: Any) -> NoReturn:
+        raise InputError(TWO_VALUES)
+
+    def __getattr__(self, name: str) -> NoReturn:
+        raise UnknownFieldError(TWO_VALUES)
 
 
 def train(
@@ -57,7 +67,7 @@ def train(
     if not net.trainFcn:
         raise InputError("This network has no trainFcn. Set one, such as 'trainlm'.")
     if net.trainFcn not in TRAINERS and competition.competes(net):
-        return competition.train_competitive(lesson, callback)
+        return _Trained(competition.train_competitive(lesson, callback))
     if net.trainFcn not in TRAINERS and net.trainFcn not in adaptation.ORDERS:
         raise InputError(f"{net.trainFcn} trains only maps and competitive layers.")
     division, masks = _divided(lesson)
@@ -73,7 +83,7 @@ def train(
         marks = lesson.targets.like(np.where(mask, 1.0, np.nan), net.output_sizes)
         record[f"{part}Ind"] = numbers
         record[f"{part}Mask"] = marks if lesson.targets.from_cell else [marks]
-    return lesson.graph.keep(watch.best_weights), record
+    return _Trained((lesson.graph.keep(watch.best_weights), record))
 
 
 def _divided(lesson: Lesson) -> tuple[Division, list[Array]]:

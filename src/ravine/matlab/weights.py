@@ -6,7 +6,7 @@ import numpy as np
 
 from ravine.core.arrays import Array, as_array, as_vector, check_memory
 from ravine.core.errors import InputError
-from ravine.matlab.cells import ROWS_HINT, Signals, cell, is_empty
+from ravine.matlab.cells import CELL_HINT, ROWS_HINT, Signals, cell, is_empty
 from ravine.matlab.net import Link, Net, Port, check_net
 from ravine.matlab.parameters import TRANSFERS, look_up
 from ravine.matlab.stream import rand
@@ -89,6 +89,12 @@ def settle(net: Net) -> Net:
     return net
 
 
+def assigned_by_hand(net: Net) -> dict[Link, Any]:
+    """The weights that a user gave to a network before it had its sizes."""
+    given = {link: net.weight(link) for link in net.links()}
+    return {k: w for k, w in given.items() if np.size(w) and np.shape(w) != net._shapes.get(k)}
+
+
 def init(net: Net) -> Net:
     """A copy with new initial weights, drawn from MATLAB's stream."""
     return initialise(copied(check_net(net)))
@@ -115,6 +121,9 @@ def read_pair(net: Net, x: Any, t: Any) -> tuple[Signals, Signals | None]:
     (x_series, x_steps, x_size), (t_series, t_steps, t_size) = (
         each.values.shape for each in (inputs, targets)
     )
+    if inputs.from_cell != targets.from_cell and x_steps != t_steps:
+        one = "x" if inputs.from_cell else "t"
+        raise InputError(f"Of x and t, only {one} is a cell array. {CELL_HINT.format(one)}")
     if x_series != t_series:
         turned = {(x_size, t_series): "x", (x_series, t_size): "t", (x_size, t_size): "x.T and t"}
         hints = [ROWS_HINT.format(name) for (a, b), name in turned.items() if a == b > 1]
