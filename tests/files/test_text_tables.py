@@ -290,3 +290,49 @@ def test_a_closing_remark_below_a_long_table_leaves_it_to_the_fast_parser(monkey
     table = read("a,b,c\n" + "1,2.5,3\n" * 600 + "4,5.5\n\nEnd of data\n")
     assert_array_equal(table[-2:], [[1, 2.5, 3], [4, 5.5, np.nan]])
     assert "line 604" in table.attrs["notes"][0]
+
+
+@pytest.mark.parametrize(("delimiter", "mark"), [(", ", "."), (";", ","), ("\t", ","), ("|", ".")])
+@pytest.mark.parametrize("unit", ["", " °C"])
+@pytest.mark.parametrize(
+    "clock",
+    ["10:00:{}~250", "14.01.2024 10:00:{}~250", "2024-01-14T10:00:{}+07:00", "0 days 10:00:{}",
+     "2024-01-14 10:00:{}:250"],
+)  # fmt: skip
+def test_clocks_and_units_do_not_hide_the_delimiter(delimiter, mark, unit, clock):
+    rows = [f"{i}~25{unit}{delimiter}{clock.format(i)}".replace("~", mark) for i in range(10, 30)]
+    table = read("\n".join([f"T{delimiter}time", *rows]))
+    assert_array_equal(table["T"], np.arange(10.25, 30))
+    assert (table.time.diff()[1:] == pd.Timedelta(seconds=1)).all()
+
+
+def test_a_missing_code_is_found_in_any_spelling():
+    assert read("t;T\n0;20,5\n1;-999,00\n", missing=[-999])["T"].isna().tolist() == [False, True]
+    assert read("T\n9.999\n0.5\n", missing="9,999")["T"].notna().all()
+    content = pd.DataFrame({"a": np.float32([1, -99.9]), "b": [-999, 2]}).to_parquet()
+    assert_array_equal(read(content, missing=["-99,9", "-999"]), [[1, np.nan], [np.nan, 2]])
+
+
+def test_a_frequent_fault_word_makes_no_category():
+    with pytest.raises(InputError, match="line 4 has 'ERR'"):
+        read("t,T\n" + "0,20\n1,21\n2,ERR\n" * 9)
+
+
+def test_a_restarted_logger_keeps_its_units():
+    part = "t,T\ns,{}\n0,1\n1,2\n"
+    assert len(read(part.format("°C") + part.format("[degC]"))) == 4
+    with pytest.raises(InputError, match="'T' is in °C, but from line 6 on in °F"):
+        read(part.format("°C") + part.format("°F"))
+
+
+@pytest.mark.parametrize("unit", ["oC", "Deg. C"])
+def test_typed_degrees_are_units(unit):
+    assert read(f"P,T\nW,{unit}\n0,1.5\n1,2.5\n").attrs["units"] == {"P": "W", "T": unit}
+
+
+def test_a_short_year_first_is_not_taken_for_the_day():
+    table = read("time,T\n24/01/14 23:00,1\n24/01/15 00:00,2\n")
+    assert table.time[1] == pd.Timestamp("2024-01-15")
+    with pytest.raises(InputError, match="dates='ymd'"):
+        read("day,T\n24/01/14,1\n24/01/15,2\n")
+    assert read("day,T\n14/01/24,1\n15/01/24,2\n").day[1] == pd.Timestamp("2024-01-15")

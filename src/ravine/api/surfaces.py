@@ -46,7 +46,7 @@ def surface_of(model: Any, X: Any, y: Any, time: Any) -> Surface:
     elif isinstance(model, RuleSystem):
         surface = rules_surface(model, rows)
     elif isinstance(model, BasisNetwork):
-        terms = model._terms(model.scaling_.apply(rows.x), model.size_)
+        terms = model.terms(rows.x)
         problem = TableProblem(linear_network(terms.shape[1], 1), terms, rows.y)
         surface = Surface(problem, model.weights_, "the mean squared error by the coefficients")
     elif isinstance(model, IntervalModel):

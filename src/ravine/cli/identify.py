@@ -23,7 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("files", nargs="+", metavar="FILE", help="one log for each run, or - for standard input")
     add("--inputs", nargs="+", default=[], metavar="COL", help="leave it out for a time series")
     add("--outputs", nargs="+", required=True, metavar="COL", help="by name, or by number from 1")
-    add("--time", metavar="COL", help="seconds or dates; default: the only column of dates, if any")
+    add("--time", metavar="COL", help="numbers or dates; default: the only column of dates, if any")
     add("--dt", type=float, metavar="SECONDS", help="the sample time; default: from --time, or 1")
     add("--validation", nargs="+", default=[], metavar="FILE", help="logs to judge by, not to fit")
     add = parser.add_argument_group("structure (chosen from the data unless given)").add_argument
@@ -53,6 +53,9 @@ class _Roles:
     def of(cls, table: "pd.DataFrame", arguments: argparse.Namespace) -> "_Roles":
         inputs, outputs = (pick_columns(table, c) for c in (arguments.inputs, arguments.outputs))
         dates = [name for name in table.columns if table[name].dtype.kind in "mM"]
+        if len(dates) == 2 and table[dates[0]].dtype.kind == table[dates[1]].dtype.kind == "M":
+            days, moments = (table[name] for name in dates)
+            dates = dates[1:] if (days == moments.dt.floor("D"))[moments.notna()].all() else dates
         time = pick_columns(table, [arguments.time]) if arguments.time else dates
         roles = cls(inputs, outputs, time if len(time) == 1 else [])
         for name in roles.names:
@@ -82,8 +85,10 @@ def run(arguments: argparse.Namespace) -> None:
     from ravine.dynamics.identification import identify
 
     check_outputs(arguments, arguments.files + arguments.validation)
+    # Without --time, any column may be the clock, so all must be sound.
+    needed = arguments.time and [*arguments.inputs, *arguments.outputs, arguments.time]
     tables, others = (
-        [load_table(path, arguments) for path in paths]
+        [load_table(path, arguments, needed) for path in paths]
         for paths in (arguments.files, arguments.validation)
     )
     roles = _Roles.of(tables[0], arguments)

@@ -3,6 +3,7 @@
 import argparse
 import io
 import os
+import re
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -41,6 +42,8 @@ def _parser(command: str) -> argparse.ArgumentParser:
     module_name, purpose = COMMANDS[command]
     module = import_module(f"ravine.cli.{module_name}")
     parser = argparse.ArgumentParser(prog=f"ravine {command}", description=purpose)
+    # Before Python 3.14, argparse takes -1e-3 and -9,5 for options.
+    vars(parser)["_negative_number_matcher"] = re.compile(r"-\.?\d")
     module.configure(parser)
     parser.set_defaults(run=module.run)
     return parser

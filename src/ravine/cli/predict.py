@@ -2,6 +2,7 @@
 
 import argparse
 from inspect import signature
+from typing import Any
 
 from ravine.cli.tables import add_table_options, inputs_of, load_table, print_csv
 from ravine.core.errors import InputError
@@ -29,6 +30,15 @@ def run(arguments: argparse.Namespace) -> None:
     is_plant, known = "horizon" in signature(model.apply).parameters, inputs_of(model)
     if ahead and not is_plant:
         raise InputError("--horizon is for plants, and this model is not one.")
-    needed = known.names if known and not is_plant else None
+    needed = _plant_columns(model) if is_plant else known.names if known else None
     table = load_table(arguments.file, arguments, needed, known)
     print_csv(model.apply(table, arguments.interval, **ahead))
+
+
+def _plant_columns(plant: Any) -> list[str] | None:
+    """All that a plant reads from a log, if it finds them by name."""
+    sides = [side for side in (plant.inputs, plant.outputs) if side.names]
+    if not all(side.named for side in sides):
+        return None
+    clock = [plant.time_name] if plant.time_name else []
+    return [*(name for side in sides for name in side.names), *clock]

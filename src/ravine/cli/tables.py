@@ -50,7 +50,7 @@ def load_table(
     given = {name: getattr(arguments, f"table_{name}", None) for name in _OPTIONS}
     options = {name: value for name, value in given.items() if value is not None}
     table = read_as(path, Reading(**options, needed=needed, labels=_labels(known)))
-    for note in table.attrs["notes"] + _other_units(table, known):
+    for note in table.attrs["notes"]:
         print(printable(f"ravine: {path}: {note}"), file=sys.stderr)
     return table
 
@@ -61,15 +61,6 @@ def _labels(known: "Columns | None") -> list[str]:
         name
         for name, levels in (known.categories if known else {}).items()
         if not all(re.fullmatch(r"0|-?[1-9]\d*", level) for level in levels)
-    ]
-
-
-def _other_units(table: "pd.DataFrame", known: "Columns | None") -> list[str]:
-    fitted = known.units if known else {}
-    return [
-        f"Column {name!r} is in {unit}, but the model takes {fitted[name]}. It is not converted."
-        for name, unit in table.attrs["units"].items()
-        if fitted.get(name, unit) != unit
     ]
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from ravine.core.arrays import Array, as_matrix, check_same_length
 from ravine.core.errors import InputError, unknown
 from ravine.core.storage import saved
+from ravine.core.units import same_unit, unit_of
 
 MAX_CATEGORIES = 100
 
@@ -145,7 +146,9 @@ class Columns:
             if not self.categories:
                 return matrix
             frame = as_frame(matrix.astype(object))
-        positions = self._positions(frame.columns.tolist(), symbol)
+        positions = self._positions(given := frame.columns.tolist(), symbol)
+        for name, position in zip(self.names, positions, strict=True) if self.units else ():
+            self.check_unit(name, unit_of(frame, given[position]))
         if not self.categories:
             picked = frame if positions == [*range(frame.shape[1])] else frame.iloc[:, positions]
             if all(dtype.kind in "biuf" for dtype in picked.dtypes):
@@ -181,6 +184,14 @@ class Columns:
             raise InputError(
                 f"{symbol} has {width} column{'s' * (width != 1)}, but the model has "
                 f"{len(self.names)}: {', '.join(self.names[:30])}. Give one row per sample."
+            )
+
+    def check_unit(self, name: str, given: str) -> None:
+        """Refuse values for the column `name` that are stated to be in another unit."""
+        if not same_unit(given, self.units.get(name, "")):
+            raise InputError(
+                f"Column {name!r} is in {given}, but the model takes {self.units[name]}. Convert "
+                "the values, and correct the unit in the file or in the table's attrs['units']."
             )
 
     def _encode_column(self, column: Any, name: str) -> Array:

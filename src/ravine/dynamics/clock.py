@@ -9,17 +9,19 @@ import numpy as np
 
 from ravine.core.arrays import Array, as_vector, check_memory
 from ravine.core.errors import InputError
+from ravine.core.units import seconds_per_unit
 
 # In usual steps. Up to two lost rows are bridged, with the input held and the output missing.
 GAP = 3.5
+DAY = 86_400.0
 
 
 def as_seconds(time: Any) -> Array:
-    """Numbers as they are, and dates or durations in seconds. NaN where there is none."""
+    """Numbers in their column's unit, dates or durations, in seconds. NaN where there is none."""
     if not hasattr(time, "dtype"):
         time = np.asarray(time)
     if getattr(time.dtype, "kind", "O") in "biuf":
-        return as_vector(time, "time", allow_nan=True)
+        return as_vector(time, "time", allow_nan=True) * seconds_per_unit(time)
     import pandas as pd
 
     stamps = pd.Series(time).infer_objects()
@@ -33,7 +35,11 @@ def as_seconds(time: Any) -> Array:
                 raise InputError(
                     f"time must hold numbers or dates, not text such as {stamps.iloc[0]!r}."
                 ) from None
-    return np.array((stamps - stamps.min()).dt.total_seconds(), np.float64)
+    seconds = np.array((stamps - stamps.min()).dt.total_seconds(), np.float64)
+    if stamps.dtype.kind == "m" and stamps.max() <= pd.Timedelta(days=1):
+        known = np.flatnonzero(~np.isnan(seconds))  # A time of day starts anew at midnight.
+        seconds[known[1:]] += DAY * np.cumsum(np.diff(seconds[known]) < -DAY / 2)
+    return seconds
 
 
 def ordered(time: Array) -> Array:

@@ -7,6 +7,7 @@ import numpy as np
 from ravine.core.arrays import Array
 from ravine.core.columns import find_name
 from ravine.core.errors import InputError
+from ravine.core.units import unit_of
 from ravine.dynamics import clock
 from ravine.dynamics.member import Member
 from ravine.dynamics.validation import start_rows
@@ -41,6 +42,8 @@ def applied(
     found = {name: _column(table, name) for name in names}
     if horizon is not None and all(column is None for column in found.values()):
         raise InputError(f"Predicting ahead needs the measured column {names[0]!r} in the table.")
+    for name, column in found.items():
+        plant.outputs.check_unit(name, "" if column is None else unit_of(table, column.name))
     columns = {n: np.full(count, np.nan) if c is None else c.to_numpy() for n, c in found.items()}
     y = plant.outputs.encode(columns, "the table")
     stamps = _column(table, plant.time_name)

@@ -20,6 +20,8 @@ from ravine.files.spelling import ANY_NUMBER, CLOCK, MOMENT, NUMBER, RESPELLINGS
 # Either reading fits 1,234 and 1.234.
 EITHER = r"[-+]?(?:\d+|[1-9]\d{0,2}[.,]\d{3})"
 _FEW = 10
+# What instruments write in place of a reading. However often it comes, it is no label.
+_FAULT = r"(?i:err(?:or)?\.? ?\d*|fault|[-+]?ov(?:er|f|ld|erflow|erload|errange)|ol|lỗi)"
 
 
 def typed_columns(columns: list[Column], reading: Reading) -> list[Any]:
@@ -189,16 +191,21 @@ def _has_digits(cells: Any) -> bool:
     return bool(pc.any(found).as_py())
 
 
+def _are_slips(words: Any, good: Any) -> bool:
+    """Whether the words among a column's values are strays, rather than labels as in 1, 2, 3+."""
+    n_good, n_words = len(good.unique()), len(words.unique())
+    if n_good > 1 and all_match(words, _FAULT):
+        return True
+    if len(words) < max(3, 0.1 * (len(words) + len(good))):
+        return len(good) >= max(len(words), 1)
+    return n_good > _FEW >= n_words and (n_words <= 3 or len(words) <= len(good))
+
+
 def _holds(column: Column, pattern: str, what: str) -> bool:
     """Whether the column is of this kind. A stray word in it is an error."""
     sample = _sample(column.cells)
     fits = matches(sample, pattern)
-    good, words = sample.filter(fits), sample.filter(pc.invert(fits))
-    n_good, n_words = len(good.unique()), len(words.unique())
-    if len(words) >= max(3, 0.1 * len(sample)):  # Too many to be slips: labels such as 1, 2, 3+?
-        if n_good <= _FEW or n_words > _FEW or (n_words > 3 and len(words) > len(good)):
-            return False
-    elif len(good) < max(len(words), 1):
+    if not _are_slips(sample.filter(pc.invert(fits)), sample.filter(fits)):
         return False
     fits = matches(column.cells, pattern)
     word = column.cells.filter(pc.invert(fits))[:1].to_pylist() or [""]

@@ -11,12 +11,13 @@ import pyarrow.compute as pc
 
 from ravine.core.arrays import Array
 from ravine.core.errors import InputError
-from ravine.files.column import Column
+from ravine.files.column import Column, matches
 from ravine.files.reading import DATE_ORDERS, Reading, option
 from ravine.files.spelling import CLOCK, MOMENT
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _ONE_DAY = np.timedelta64(1, "D")
+_MINUTES_FIRST = re.compile(r"\b(?:mm?|min):(?:ss?|sec)\b", re.I)
 
 
 def iso_moments(cells: Any) -> Array | None:
@@ -36,10 +37,19 @@ def to_moments(column: Column, reading: Reading) -> Array:
     days = pc.struct_field(parts, "day").combine_chunks().dictionary_encode()
     spelt, codes = days.dictionary.to_pylist(), days.indices.fill_null(-1).to_numpy()
     clocks, present = _clocks(parts), codes >= 0
-    readings = {
-        order: np.array([*(_day(text, order) for text in spelt), None], "M8[us]")[codes] + clocks
-        for order in ([reading.dates] if reading.dates else _plausible_orders(spelt[0]))
-    }
+
+    def read_in(order: str) -> Array:
+        return np.array([*(_day(text, order) for text in spelt), None], "M8[us]")[codes] + clocks
+
+    def longest_step(moments: Array) -> np.timedelta64:
+        return np.abs(np.diff(moments[present])).max(initial=0)
+
+    orders = [reading.dates] if reading.dates else _plausible_orders(spelt[0])
+    readings = {order: read_in(order) for order in orders}
+    # In 24/01/15 the year seldom comes first, but it may if the last part counts the days.
+    short = not reading.dates and len(spelt) > 1 and re.fullmatch(r"(\d\d[./]){2}\d\d", spelt[0])
+    if short and longest_step(year_first := read_in("ymd")) <= _ONE_DAY:
+        readings["ymd"] = year_first
     valid = {order: r for order, r in readings.items() if not np.isnat(r[present]).any()}
     if not valid:
         best = min(readings.values(), key=lambda moments: np.isnat(moments).sum())
@@ -49,7 +59,7 @@ def to_moments(column: Column, reading: Reading) -> Array:
     if all(np.array_equal(first[present], other[present]) for other in others):
         return first
     # Read in the wrong order, a log that runs through midnight jumps by a month there.
-    unbroken = [r for r in valid.values() if np.abs(np.diff(r[present])).max(initial=0) < _ONE_DAY]
+    unbroken = [r for r in valid.values() if longest_step(r) < _ONE_DAY]
     if len(unbroken) == 1:
         return unbroken[0]
     differ = pa.array(present & np.any([first != other for other in others], axis=0))
@@ -87,6 +97,8 @@ def _day(text: str, order: str) -> datetime | None:
 def to_clocks(column: Column, reading: Reading) -> Array:
     """Times of day, or durations, as timedelta64 values."""
     clocks = _clocks(pc.extract_regex(column.cells, f"^{CLOCK}$"))
+    if _MINUTES_FIRST.search(f"{column.name} {column.unit}"):
+        clocks[matches(column.cells, r"\d+:\d\d").fill_null(False).to_numpy()] //= 60
     clocks[pc.is_null(column.cells).to_numpy()] = np.timedelta64("NaT")
     return clocks
 
@@ -101,7 +113,7 @@ def _clocks(parts: Any) -> Array:
         return np.array([*map(meaning, found.dictionary.to_pylist())])[found.indices.to_numpy()]
 
     hours, half = numbers("hours"), looked_up("half", _half_day)
-    hours = np.where(half < 0, hours, hours % 12 + half)
+    hours = np.where(half < 0, hours, hours % 12 + half) + 24 * numbers("days")
     minutes = 60 * hours + numbers("minutes") - looked_up("zone", _minutes_east)
     return np.rint(1e6 * (60 * minutes + numbers("seconds"))).astype("m8[us]")
 

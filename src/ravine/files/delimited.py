@@ -15,11 +15,12 @@ from ravine.core.errors import InputError
 from ravine.files.grid import MAX_FOOTER_ROWS, Grid, gather
 from ravine.files.layout import HEAD_ROWS, Layout, Record, find_layout, head_of
 from ravine.files.reading import Reading, check_shape, option
-from ravine.files.spelling import WHOLE_DATE
+from ravine.files.spelling import UNIT, WHOLE_DATE
 
 SAMPLE_WIDTH = 1000
 ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "cp1252", "cp1258"]
 DELIMITERS = [",", ";", "\t", "|", " "]
+_UNIT_OF_CELL = re.compile(rf"(?<=\d) ?(?:{UNIT})(?= *(?:[;|\t,]|$))")
 
 
 def split_text(content: bytes | str, reading: Reading) -> tuple[Grid, Layout]:
@@ -67,10 +68,18 @@ def _lines(text: str) -> Iterator[str]:
         start = end
 
 
+def _masked(row: str) -> str:
+    """Without the blanks and commas inside dates, and the blanks before units."""
+    row = re.sub(WHOLE_DATE, "date", row[:SAMPLE_WIDTH])
+    if re.search(r"[;|\t]", row):
+        row = re.sub(r"date,\d+(?:[-+]\d\d:?\d\d)?(?= *(?:[;|\t]|$))", "date", row)
+    return _UNIT_OF_CELL.sub("", row) if re.search(r"[;|\t,]", row) else row
+
+
 def _delimiter(text: str) -> str:
     """Judged on some rows well below any title, where each date counts as one word."""
     rows = [line.strip(" \n") for line in islice(_lines(text), HEAD_ROWS) if line.strip(",;| \t\n")]
-    sample = "\n".join(re.sub(WHOLE_DATE, "date", row[:SAMPLE_WIDTH]) for row in rows[-8:])
+    sample = "\n".join(map(_masked, rows[-8:]))
     dialect = clevercsv.Detector().detect(sample, delimiters=DELIMITERS)
     if dialect is None:
         raise InputError(f"Its delimiter is not clear. Name it, as in {option('delimiter', ';')}.")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from itertools import islice, zip_longest
+from itertools import islice, pairwise, zip_longest
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from ravine.core.arrays import Array
 from ravine.core.errors import InputError
+from ravine.core.units import same_unit
 from ravine.files.cells import typed_columns
 from ravine.files.column import Column
 from ravine.files.dates import join_days_and_clocks
@@ -26,7 +27,7 @@ from ravine.files.reading import (
     find_column,
     option,
 )
-from ravine.files.spelling import is_value
+from ravine.files.spelling import CLOCK, DAY, bare_unit, is_value
 
 BLOCK_ROWS = 20_000
 MAX_FOOTER_ROWS = 20
@@ -109,6 +110,8 @@ def named_columns(grid: Grid, layout: Layout, reading: Reading) -> dict[int, Col
     as_text = {find_column(wanted, names) for wanted in reading.text}
     as_text |= columns_among(reading.labels, names)
     needed = columns_among(names if reading.needed is None else reading.needed, names)
+    if len(needed) < len(names):
+        needed |= _days_of(needed, names, [cells[0].as_py() for *_, cells in described.values()])
     absent = pa.array([*MISSING, *reading.missing], pa.string())
     return {
         i: Column(
@@ -117,6 +120,15 @@ def named_columns(grid: Grid, layout: Layout, reading: Reading) -> dict[int, Col
         )
         for name, (i, (_, unit, cells)) in zip(names, described.items(), strict=True)
     }  # fmt: skip
+
+
+def _days_of(needed: set[str], names: list[str], row: list[str | None]) -> set[str]:
+    """Columns of days that are a part of the needed times beside them."""
+    return {
+        name
+        for (name, day), (later, clock) in pairwise(zip(names, row, strict=True))
+        if later in needed and re.fullmatch(DAY, day or "") and re.fullmatch(CLOCK, clock or "")
+    }
 
 
 def without(cells: Any, absent: Any) -> Any:
@@ -159,13 +171,26 @@ def _drop_interruptions(grid: Grid, layout: Layout, reading: Reading) -> None:
         dropped |= (headers := np.all([each.to_numpy() for each in same], axis=0))
         if layout.units:
             after = np.flatnonzero(headers[:-1]) + 1
-            dropped[[i for i in after.tolist() if not any(map(is_value, grid.row(i)))]] = True
+            for i in after.tolist():
+                if not any(map(is_value, grid.row(i))):
+                    _check_units(grid.row(i), grid.lines[i], layout)
+                    dropped[i] = True
     if dropped.any():
         reading.notes.append(
             f"Left out comments or repeated headers: {dropped.sum()} in all, the first on line "
             f"{grid.lines[dropped][0]}."
         )
         grid.keep(~dropped)
+
+
+def _check_units(cells: list[str], line: int, layout: Layout) -> None:
+    """Below a repeated header, the units must be those of the first."""
+    for name, first, later in zip(layout.names, layout.units, map(bare_unit, cells), strict=False):
+        if not same_unit(first, later):
+            raise InputError(
+                f"Column {name!r} is in {first}, but from line {line} on in {later}. "
+                "Convert one part, or split the file."
+            )
 
 
 def _drop_footer(grid: Grid, reading: Reading) -> None:

@@ -12,7 +12,7 @@ import numpy as np
 
 from ravine.core.errors import InputError
 from ravine.files.reading import MISSING, PLACEHOLDERS, Reading, check_shape, option
-from ravine.files.spelling import CLOCK, DAY, is_unit, is_value
+from ravine.files.spelling import CLOCK, DAY, bare_unit, is_unit, is_value
 
 HEAD_ROWS = 500
 HEAD_CELLS = 10_000
@@ -302,4 +302,4 @@ def _units(row: _Row, width: int, spaced: bool) -> list[str]:
     cells = row.cells if len(row.cells) == width else cells
     if spaced and len(cells) != width:
         return [""]  # With blanks as delimiters, nothing says which column lacks a unit.
-    return [re.sub(r"^\[(.*)\]$|^\((.*)\)$", r"\1\2", cell).strip("- ") for cell in cells]
+    return [*map(bare_unit, cells)]

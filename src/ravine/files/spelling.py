@@ -9,14 +9,16 @@ DAY = (
     rf"|\d{{4}}[- /]{_MONTH}[- /]\d\d?)"
 )
 CLOCK = (
+    r"(?:(?P<days>\d{1,5}) days )?"  # As pandas writes a duration.
     r"(?P<hours>\d{1,5}):(?P<minutes>[0-5]\d)(?::(?P<seconds>[0-6]\d(?:[.,]\d+)?))?"
     r" ?(?P<half>(?i:[ap]\.?m\.?|sa|ch))?"  # SA and CH are the Vietnamese AM and PM.
     r" ?(?P<zone>Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)?"
 )
 MOMENT = rf"(?P<day>{DAY})(?:,?[ T_]+{CLOCK})?"
-# A date with its time, up to where a delimiter or another number could begin.
+# A date or a time, up to where a delimiter or another number could begin.
+_TIME = r"\d+:[\d:]+(?:\.\d+)?(?: (?i:[ap]\.?m\.?|sa|ch)\b|[-+]\d\d:?\d\d\b)?"
 WHOLE_DATE = (
-    rf"{DAY}(?: +\d+:[\d:]+(?: (?i:[ap]\.?m\.?|sa|ch)\b)?)?"
+    rf"{DAY}(?:(?:T| +){_TIME})?|(?<![\d.])(?:\d+ days )?{_TIME}"
     rf"|[A-Z][a-z]{{2}} {_MONTH} +\d\d? [\d:]{{8}} \d{{4}}"
 )
 # Rarer spellings, and how to turn each into one of those above.
@@ -24,6 +26,7 @@ RESPELLINGS = [
     (rf"^(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? ({_MONTH}|\d)", r"\1"),
     (rf"^({_MONTH}) +(\d\d?) (\d\d:\d\d:\d\d) (\d{{4}})$", r"\1 \2 \4 \3"),
     (r"^([0-5]\d:[0-5]\d[.,]\d+)$", r"0:\1"),  # Minutes and seconds, as a spreadsheet has them.
+    (r"^(.*\d:\d\d:\d\d):(\d{3})$", r"\1.\2"),  # Milliseconds after a third colon.
 ]
 
 
@@ -38,7 +41,8 @@ ANY_NUMBER = f"(?:{NUMBER['.']}|{NUMBER[',']})"
 
 _SYMBOL = (
     "[kMGmcdhµμun]?(?:m|g|s|A|V|W|Wh|Ah|VA|J|N|Nm|Pa|Hz|[lL]|bar|mol|K|Ω|[oO]hms?|S|rad|cal)"
-    "|[°º˚] ?[CFK]?|℃|[dD]eg ?[CFK]?|C|%|%RH|‰|h|hr|min|sec|rpm|RPM|ppm|ppb|psi[ag]?|atm|dB|lux|lx"
+    "|[°º˚] ?[CFK]?|[℃℉]|o[CF]|(?i:deg\\.? ?[CFK]?)|C"
+    "|%|%RH|‰|h|hr|min|sec|rpm|RPM|ppm|ppb|psi[ag]?|atm|dB|lux|lx"
     "|ft|lb|lbf|mph|gpm|cfm|mmHg|Btu|pcs|EUR|USD|VND|[$€£]|TS|RN|t/h"
     "|(?i:seconds?|minutes?|hours?|volts?|amps?|watts?|degrees?|celsius|kelvin|percent|met(?:er|re)s?)"
     "|(?i:inch(?:es)?|feet|lit(?:er|re)s?|secs|mins|giây|phút|giờ|ngày|độ(?: ?[CFK])?|vòng|lít|tấn)"
@@ -48,7 +52,8 @@ UNIT = rf"(?:1/)?{_FACTOR}(?:[/*·. ]\(?{_FACTOR}\)?)*"
 
 _plain = re.compile(r"-?\d+(?:[.,]\d+)?")  # Most cells, and much sooner.
 _value = re.compile(
-    rf"[-−(]?[$€£]?{ANY_NUMBER}[-)]?(?: ?{UNIT})?|{MOMENT}|\d+:\d\d[\d:.,]*( ?\w\w)?"
+    rf"[-−(]?[$€£]?{ANY_NUMBER}[-)]?(?: ?{UNIT})?|{MOMENT}(?::\d{{3}})?"
+    r"|(?:\d+ days )?\d+:\d\d[\d:.,]*( ?\w\w)?"
     r"|－?\d+．\d+|#(?:DIV/0!|VALUE!|REF!|NUM!|NAME\?)"  # These stand where a number should.
 )
 _unit = re.compile(rf"{UNIT}|\[.*\]|\(.*\)|[-1]|(?i:[ymdhs]+(?:[-/.: ][ymdhs]+)+)")
@@ -63,3 +68,8 @@ def is_value(cell: str) -> bool:
 
 def is_unit(cell: str) -> bool:
     return len(cell) < 30 and bool(_unit.fullmatch(cell))
+
+
+def bare_unit(cell: str) -> str:
+    """Without its brackets; empty for a dash."""
+    return re.sub(r"^\[(.*)\]$|^\((.*)\)$", r"\1\2", cell).strip("- ")

@@ -1,11 +1,13 @@
 """Reading a table from a file of any of the usual kinds."""
 
 import os
+import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
 import pandas as pd
 
 from ravine.core.atomic import PathLike
@@ -15,6 +17,8 @@ from ravine.files.delimited import split_text
 from ravine.files.grid import typed_table
 from ravine.files.reading import MAX_FILE_BYTES, Reading, check_bytes
 from ravine.files.regular import read_regular
+
+_CODE = r"[-+]?\d+(?:(?:\.|,(?!\d{3}$))\d+)?(?:[eE][-+]?\d+)?"  # In 9,999 the comma is in doubt.
 
 
 def read_table(
@@ -64,8 +68,21 @@ def read_as(path: PathLike | IO[Any], reading: Reading) -> pd.DataFrame:
         name = "standard input" if path == "-" else path
         label = name if isinstance(name, str | os.PathLike) else "the table"
         raise type(error)(f"Cannot read {label}. {error}") from error.__cause__
+    _blank_codes(table, reading.missing)
     table.attrs = {"units": table.attrs.get("units", {}), "notes": reading.notes}
     return table
+
+
+def _blank_codes(table: pd.DataFrame, missing: Sequence[str]) -> None:
+    """A code such as -999 is missing in any spelling, such as -999,00, and in any kind of file."""
+    numbers = [text for text in missing if re.fullmatch(_CODE, text)]
+    codes = [float(text.replace(",", ".")) for text in numbers]
+    for position, dtype in enumerate(table.dtypes if codes else []):
+        if dtype.kind in "iuf":
+            column = table.iloc[:, position]
+            found = np.logical_or.reduce([(column == code).fillna(False) for code in codes])
+            if found.any():
+                table.isetitem(position, column.mask(found).array)
 
 
 def _read(source: PathLike | IO[Any], reading: Reading) -> pd.DataFrame:

@@ -26,8 +26,9 @@ def pictures(result: Any) -> Iterator[Picture]:
         if result.seen is not None:
             yield from simulations(result, result.seen, "was fitted")
         yield correlations(result, result.report.unseen)
-        with suppress(InputError):  # A series has no step response.
-            yield step_responses(result)
+        if result.inputs.names:
+            with suppress(InputError):  # An operating point may have no rest to start from.
+                yield step_responses(result)
 
 
 def simulations(plant: Plant, records: Records, origin: str) -> Iterator[Picture]:
