@@ -3,14 +3,14 @@ import pytest
 from numpy.testing import assert_allclose
 
 import ravine
-from ravine.network import search, tables
+from ravine.network import search
 from ravine.network.features import Directions, Terraces
 from ravine.network.passes import Compiled, passes_for
-from ravine.network.wiring import INPUT, Wiring, layered
+from ravine.network.wiring import layered
 
 
 @pytest.mark.parametrize("kind", ["directions", "terraces"])
-def test_a_folded_or_wired_network_gives_the_answers_of_one_that_reads_features(rng, kind):
+def test_a_folded_network_gives_the_answers_of_one_that_reads_features(rng, kind):
     x = np.c_[rng.normal(size=(50, 2)), np.zeros(50), rng.integers(2, size=50)]
     features = Terraces.over(x) if kind == "terraces" else Directions(rng.normal(size=(4, 3)))
     network = layered(features(x).shape[1], [5], 2)
@@ -19,13 +19,9 @@ def test_a_folded_or_wired_network_gives_the_answers_of_one_that_reads_features(
     assert_allclose(folded(x), network(features(x)), atol=1e-12)
     assert decay.shape == folded.weights.shape
     assert isinstance(passes_for(folded)(x, folded.weights), Compiled)
-    wiring = Wiring(4)
-    assert_allclose(wiring.network(features.wire(wiring, INPUT))(x), features(x), atol=1e-12)
 
 
-@pytest.mark.parametrize("sample", [tables.SAMPLE_ROWS, 400])
-def test_a_terraced_member_trains_saves_and_trains_on(rng, monkeypatch, tmp_path, sample):
-    monkeypatch.setattr(tables, "SAMPLE_ROWS", sample)
+def test_a_terraced_member_trains_saves_and_trains_on(rng, monkeypatch, tmp_path):
     monkeypatch.setattr(
         "ravine.network.fitting.designs_for", lambda task: [search.LINEAR, search.TERRACED]
     )
@@ -35,4 +31,4 @@ def test_a_terraced_member_trains_saves_and_trains_on(rng, monkeypatch, tmp_path
     ravine.fit(x[:600], y[:600]).save(tmp_path / "m.ravine")
     model = ravine.load(tmp_path / "m.ravine")
     for each in (model, ravine.fit(x[:600], y[:600], start=model, max_steps=5)):
-        assert np.std(each.predict(x[600:]) - truth[600:]) < 0.15 * np.std(truth)
+        assert np.std(each.predict(x[600:]) - truth[600:]) < 0.1

@@ -19,8 +19,6 @@ TERRACE_STEEPNESS = 3.0  # A step rises from −0.9 to 0.9 between its two quant
 class Features(Protocol):
     def __call__(self, x: Array) -> Array: ...
 
-    def wire(self, wiring: Wiring, source: int) -> int: ...
-
     def folded(self, network: Network, decay: Array) -> tuple[Network, Array]:
         """A network that reads the inputs and gives the same answers, and its weights' decay."""
 
@@ -34,8 +32,11 @@ class Directions:
     def __call__(self, x: Array) -> Array:
         return x @ self.matrix
 
-    def wire(self, wiring: Wiring, source: int) -> int:
-        return wiring.sum([source], self.matrix.shape[1], False, self.matrix.T)
+    def after(self, front: Network) -> Network:
+        wiring, weights = Wiring(front.n_inputs), self.matrix.T
+        return wiring.network(
+            wiring.sum([wiring.embed(front, INPUT)], len(weights), False, weights)
+        )
 
     def folded(self, network: Network, decay: Array) -> tuple[Network, Array]:
         first, (n_inputs, n_directions) = layers_of(network)[0], self.matrix.shape
@@ -75,15 +76,10 @@ class Terraces:
     def __call__(self, x: Array) -> Array:
         return np.hstack([np.tanh(x @ self.matrix[:, :-1].T + self.matrix[:, -1]), x])
 
-    def _steps(self, wiring: Wiring, source: int) -> int:
-        return wiring.activate(wiring.sum([source], len(self.matrix), True, self.matrix), "tanh")
-
-    def wire(self, wiring: Wiring, source: int) -> int:
-        return wiring.select([self._steps(wiring, source), source])
-
     def folded(self, network: Network, decay: Array) -> tuple[Network, Array]:
         wiring = Wiring(self.matrix.shape[1] - 1)
-        last = wiring.embed(network, self._steps(wiring, INPUT), INPUT)
+        steps = wiring.activate(wiring.sum([INPUT], len(self.matrix), True, self.matrix), "tanh")
+        last = wiring.embed(network, steps, INPUT)
         steps_decay = np.where(self.matrix == 0, 1e4, 1e-4).ravel()
         return wiring.network(last), np.concatenate([steps_decay, decay])
 

@@ -12,15 +12,16 @@ from ravine.core.scaling import Scaling
 from ravine.core.threads import parallel_map
 from ravine.network.assessment import Outcome, committee_of
 from ravine.network.committee import Committee
+from ravine.network.features import Directions
 from ravine.network.graph import Network
 from ravine.network.members import NO_DECAY, Design, Member
 from ravine.network.precise import growing_steps, in_sequence, in_units, reach, resumed_mu
 from ravine.network.problem import check_network_size
 from ravine.network.search import Search, designs_for
+from ravine.network.sketch import Sketched, sketched_rows
 from ravine.network.starts import spread_over
 from ravine.network.tables import Table
 from ravine.network.task import Task, front_for
-from ravine.network.wiring import INPUT, Wiring
 from ravine.optimize.damping import GainDamping
 from ravine.optimize.driver import Steps
 from ravine.optimize.lm import lm_steps
@@ -94,10 +95,12 @@ class Fit:
         if self.budget.spent():
             return member
         front = self.front
-        if member.features is not None:
-            wiring = Wiring(front.n_inputs)
-            front = wiring.network(member.features.wire(wiring, wiring.embed(front, INPUT)))
-        problem = self.table.problem(member.network, front, self.scaling, factors)
+        if isinstance(member.features, Directions):
+            front = member.features.after(front)
+        whole = self.table.problem(member.network, front, self.scaling, factors)
+        sample = self.task.through(member.features).weighted(factors)
+        size = 4 * sketched_rows(len(member.strength), sample)  # Each step here is dear.
+        problem = whole if member.is_linear else Sketched(whole, member.network, sample, size)
         member = replace(member, mu=member.mu * self.table.n_rows / len(self.task))
         return member.trained(problem, self.task.entropy, steps, self.budget, frugal=True)
 
@@ -109,6 +112,8 @@ def _trained(task: Task, steps: int, budget: Budget, member: Member) -> Member:
 def fit_by_search(fit: Fit, design: Design | None) -> Committee:
     """Let held-out rows choose and weigh the members, which then train on all rows."""
     designs = designs_for(fit.task) if design is None else [design]
+    # Terraces would have to be held for every row, at several times the table's size.
+    designs = [each for each in designs if not (each.terraced and fit.is_sampled)]
     for each in designs:
         fit.check_size(each)
     task, held = fit.task, None

@@ -12,6 +12,7 @@ from ravine.network.features import Directions, Features, Terraces, terrace_coun
 from ravine.network.graph import Network
 from ravine.network.precise import growing_steps, in_sequence, resumed_mu
 from ravine.network.screening import DIRECTIONS, directions_for
+from ravine.network.sketch import Sketched, sketched_rows
 from ravine.network.starts import glorot, layers_of, spread_over
 from ravine.network.task import Task
 from ravine.network.wiring import layered
@@ -83,7 +84,10 @@ class Member:
         return task.through(self.features).answers(self.network)
 
     def trained_on(self, task: Task, steps: int, budget: Budget) -> "Member":
-        problem = task.through(self.features).problem(self.network)
+        task = task.through(self.features)
+        whole, size = task.problem(self.network), sketched_rows(len(self.strength), task)
+        exact = self.is_linear or size == len(task)
+        problem = whole if exact else Sketched(whole, self.network, task, size)
         return self.trained(problem, task.entropy, steps, budget)
 
     def on_all_inputs(self) -> "Member":

@@ -21,7 +21,7 @@ from ravine.core.threads import as_worker
 from ravine.network.problem import TableProblem
 from ravine.network.tables import Schema, Table, posed, sampled_rows
 from ravine.network.task import Task
-from ravine.optimize.curvature import Gram
+from ravine.optimize.curvature import Curvature, Gram
 from ravine.optimize.problem import Linearisation, Trial
 
 FAN_IN = 8
@@ -143,13 +143,17 @@ class PartitionedProblem:
         return float(self._sum(partial(_loss, weights))[0])
 
     def linearise(self, weights: Array, rough: bool = False) -> Linearisation:
-        def try_weights(moved: Array) -> Trial:
-            # Reading the partitions costs most, so one pass brings the loss and the pull.
-            moved_loss, pull = self._sum(partial(_trial, weights, moved))
-            return Trial(moved_loss, lambda: pull)
-
         loss, gradient, gram = self._sum(partial(_normal_equations, weights, rough))
-        return Linearisation(loss, gradient, Gram(gram), try_weights)
+        return Linearisation(loss, gradient, Gram(gram), partial(self._try, weights))
+
+    def steered(self, weights: Array, curvature: Curvature) -> Linearisation:
+        loss, gradient = self._sum(partial(_trial, weights, weights))
+        return Linearisation(loss, gradient, curvature, partial(self._try, weights))
+
+    def _try(self, weights: Array, moved: Array) -> Trial:
+        # Reading the partitions costs most, so one pass brings the loss and the pull.
+        loss, pull = self._sum(partial(_trial, weights, moved))
+        return Trial(loss, lambda: pull)
 
 
 def _measured(measure: Callable[[TableProblem], Any], how: tuple[Any, ...], part: _Part) -> Any:

@@ -134,12 +134,19 @@ class TableProblem:
 
     def linearise(self, weights: Array, rough: bool = False) -> Linearisation:
         states = self._states(weights)
+        return self._linearisation(weights, states, *self._normal_equations(weights, states, rough))
 
+    def steered(self, weights: Array, curvature: Curvature) -> Linearisation:
+        states = self._states(weights)
+        return self._linearisation(weights, states, self._pull(weights, states, states), curvature)
+
+    def _linearisation(
+        self, weights: Array, states: list[_State], gradient: Array, curvature: Curvature
+    ) -> Linearisation:
         def try_weights(moved: Array) -> Trial:
             trial = self._states(moved)
             return Trial(self._total(trial), partial(self._pull, weights, states, trial))
 
-        gradient, curvature = self._normal_equations(weights, states, rough)
         return Linearisation(self._total(states), gradient, curvature, try_weights)
 
     def _each_chunk(self, function: Callable[[int], Value]) -> list[Value]:

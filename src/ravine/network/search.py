@@ -19,6 +19,7 @@ from ravine.network.features import terrace_count
 from ravine.network.losses import seed_count
 from ravine.network.members import PRECISE_ENOUGH, Design, Member, precise_member
 from ravine.network.screening import DIRECTIONS, WIDE
+from ravine.network.sketch import sketched_rows
 from ravine.network.stacking import folds, stack
 from ravine.network.task import Task
 
@@ -57,10 +58,11 @@ def precise_designs(task: Task) -> list[Design]:
     return designs
 
 
-def step_effort(n_weights: int, n_residuals: float) -> float:
-    """About the seconds that one step takes on one core."""
+def step_effort(n_weights: int, n_rows: float, n_residuals: float) -> float:
+    """About the seconds that one step takes on one core, if JᵀJ sums so many residuals."""
     side, other = sorted((n_weights, n_residuals))
-    return 2e-4 + 1e-11 * side * (side * (other + 1.2 * side) + 100 * other)
+    product = side * (side * (other + 1.2 * side) + 40 * other)
+    return 2e-4 + 1e-11 * (product + 60 * n_weights * n_rows)
 
 
 @dataclass
@@ -134,9 +136,10 @@ class Search:
         self.families: list[Family] = []
         self.allowed, self.spent = 1.5 + len(task) / 8000, 0.0
         self.n_folds = 6 if len(task) < MANY_ROWS else 8
-        self.first_steps = 10 if len(task) < FEW_ROWS else 15
+        n_values = len(task) if task.entropy else task.y.size
+        self.first_steps = 10 if n_values < FEW_ROWS else 15
         # No held-out row watches the last steps, and a long run of them overfits a small table.
-        self.final_steps = int(np.clip(len(task) / 30, 4, 24))
+        self.final_steps = int(np.clip(n_values / 30, 4, 24))
         self.most_members = self.n_folds if len(task) < FEW_ROWS else MAX_MEMBERS
         self._splits: list[Array] = []
         self.factors: Array | None = None
@@ -161,8 +164,11 @@ class Search:
     def effort(self, family: Family, steps: int) -> float:
         """Of so many steps by one member."""
         n_weights = family.design.n_weights(self.task.x.shape[1], self.task.y.shape[1])
-        n_seeds = len(self.task) * seed_count(self.task.y.shape[1], self.task.entropy)
-        return steps * step_effort(n_weights, n_seeds * (1 - 1 / self.n_folds))
+        n_rows = n_summed = len(self.task) * (1 - 1 / self.n_folds)
+        if family.design.hidden and family.design.decay:
+            n_summed = min(sketched_rows(n_weights, self.task), n_rows)
+        n_seeds = seed_count(self.task.y.shape[1], self.task.entropy)
+        return steps * step_effort(n_weights, n_rows, n_summed * n_seeds)
 
     def split(self, number: int) -> Array:
         if self.held is not None:

@@ -12,9 +12,9 @@ from ravine.core.errors import InputError, unknown
 from ravine.core.scaling import Scaling
 from ravine.network.graph import Network
 from ravine.network.problem import TableProblem
+from ravine.network.sketch import Steerable
 from ravine.network.task import Task
 from ravine.network.wiring import INPUT, Wiring
-from ravine.optimize.problem import Problem
 
 SAMPLE_ROWS = 20_000
 
@@ -115,7 +115,7 @@ class Table:
     sample: Task
     n_rows: int
     n_dropped: int
-    problem: Callable[[Network, Network, Scaling, Array | None], Problem]
+    problem: Callable[[Network, Network, Scaling, Array | None], Steerable]
 
 
 def sampled_rows(n_rows: int, schema: Schema, rng: np.random.Generator) -> Array | None:
