@@ -113,7 +113,7 @@ def test_overflow_in_a_trial_is_a_rejected_step():
     ("settings", "stop"),
     [
         ({"goal": 1.0}, Stop.GOAL),
-        ({"max_iterations": 1}, Stop.ITERATIONS),
+        ({"max_steps": 1}, Stop.ITERATIONS),
         ({"callback": lambda progress: True}, Stop.USER),
         ({"time_limit": 1e-9}, Stop.TIME),
     ],
@@ -155,9 +155,3 @@ def test_certified_values_of_nist(shared_data, monkeypatch):
             # The residuals of Lanczos1 are rounding errors, and so is its variance.
             tolerance = 1e-2 if name == "Lanczos1" else 1e-5
             assert_allclose(fit.standard_errors, errors, rtol=tolerance, err_msg=name)
-
-
-@pytest.mark.parametrize("name", ["max_steps", "max_iterations"])
-def test_the_limit_on_steps_has_two_spellings(name):
-    fit = least_squares(lambda x: [10 * (x[1] - x[0] ** 2), 1 - x[0]], [-1.2, 1], **{name: 2})
-    assert fit.report.iterations == 2

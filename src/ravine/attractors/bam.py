@@ -17,7 +17,6 @@ from ravine.attractors.patterns import (
     written,
 )
 from ravine.attractors.settling import MAX_SWEEPS, Recall, Wires, alternate, settle
-from ravine.core.aliases import accepts_max_iterations
 from ravine.core.arrays import Array, check_count, check_memory, check_same_length, generator
 from ravine.core.budget import Budget
 from ravine.core.errors import InputError, unknown
@@ -62,7 +61,7 @@ class BAM(Model):
     rule: str = "auto"
     _: KW_ONLY
     strict: bool = True
-    max_steps: int = 5000
+    max_steps: int = field(default=5000, metadata={"saved_as": "max_iterations"})
     seed: int | None = 0
     weights_: Array = field(init=False)
     x_bias_: Array = field(init=False)
@@ -121,7 +120,6 @@ class BAM(Model):
         """The X pattern of each Y pattern or name."""
         return self.settle(Y=Y, synchronous=synchronous).answers()
 
-    @accepts_max_iterations
     def settle(
         self,
         X: Any = None,
@@ -275,9 +273,6 @@ class BAM(Model):
         result = settle(Wires(weights, np.concatenate([own, other])), states, order, sweeps)
         probes[:], result.states = np.hsplit(states, [n])
         return result
-
-
-BAM.__init__ = accepts_max_iterations(BAM.__init__)  # type: ignore[method-assign]
 
 
 def _are_names(Y: Any, n_pairs: int) -> bool:

@@ -17,7 +17,6 @@ from ravine.attractors.patterns import (
     written,
 )
 from ravine.attractors.settling import MAX_SWEEPS, Recall, Wires, settle
-from ravine.core.aliases import accepts_max_iterations
 from ravine.core.arrays import Array, check_count, generator
 from ravine.core.errors import InputError, unknown
 from ravine.core.model import Model, check_fitted
@@ -118,7 +117,6 @@ class Hopfield(Model):
         """The state in which each probe comes to rest."""
         return self.settle(probes, synchronous=synchronous).answers()
 
-    @accepts_max_iterations
     def settle(
         self, probes: Any, *, synchronous: bool = False, max_steps: int = MAX_SWEEPS
     ) -> Recall:
@@ -212,7 +210,6 @@ class SaturatedHopfield(Model):
         """The state in which each probe comes to rest."""
         return self.settle(probes).answers()
 
-    @accepts_max_iterations
     def settle(self, probes: Any, *, max_steps: int = MAX_SWEEPS) -> Recall:
         """Like `recall`, and also say whether each probe converged."""
         check_fitted(self)

@@ -199,7 +199,7 @@ def _refined(
         prior = Decay(is_amplitude * min(error, scaled.goal or error) / 10)
         solution = solve(
             problem, weights, damping=ScaledDamping(), prior=prior, goal=scaled.goal or EXACT,
-            max_iterations=25, tolerance=3e-3, budget=Budget(max(min(budget.remaining, 1e9), 1e-9)),
+            max_steps=25, tolerance=3e-3, budget=Budget(max(min(budget.remaining, 1e9), 1e-9)),
         )  # fmt: skip
         weights, before, error = solution.weights, error, solution.error
         if error > before / 10 or error <= (scaled.goal or EXACT):

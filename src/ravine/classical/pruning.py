@@ -155,7 +155,7 @@ class _Surgeon:
         return solve(
             self.problem, weights, damping=GainDamping(noise), bounds=(-reach, reach),
             prior=Decay(decay, np.where(self.prunable, 0.0, weights)),
-            max_iterations=20, tolerance=1e-3, budget=budget,
+            max_steps=20, tolerance=1e-3, budget=budget,
         ).weights  # fmt: skip
 
     def cut(self, weights: Array, most: int) -> Array:

@@ -162,7 +162,7 @@ class _Job:
             return design
         solution = solve(
             TableProblem(network, self.x, self.y), network.weights, damping=ScaledDamping(),
-            goal=self.goal, max_iterations=steps, budget=self.budget,
+            goal=self.goal, max_steps=steps, budget=self.budget,
         )  # fmt: skip
         if steps < REFINING_STEPS and solution.report.stop is Stop.ITERATIONS:
             solution.report.stop = Stop.VALIDATION

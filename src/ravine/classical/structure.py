@@ -127,7 +127,7 @@ def _retrained(
         decay = Decay(np.full(len(weights), min(error, scaled.goal or error) / WEIGHT_SIZE**2))
         solution = solve(
             problem, weights, damping=GainDamping(0.01 * error * d.size + 1e-12), prior=decay,
-            goal=scaled.goal, max_iterations=40, tolerance=3e-3, budget=budget,
+            goal=scaled.goal, max_steps=40, tolerance=3e-3, budget=budget,
         )  # fmt: skip
         weights, before, error = solution.weights, error, solution.error
         if error > before / 10 or error <= scaled.goal or budget.spent():

@@ -197,7 +197,7 @@ def _trained(
         ResidualProblem(residuals, jacobian, count), start,
         damping=GainDamping(0.01 * count) if decay else ScaledDamping(1.0),
         prior=prior,
-        bounds=(-reach, reach), max_iterations=steps, tolerance=1e-3 if decay else 1e-9,
+        bounds=(-reach, reach), max_steps=steps, tolerance=1e-3 if decay else 1e-9,
         budget=budget,
     )  # fmt: skip
     weights, x0, blocks = circuit.parts(solution.weights)

@@ -113,7 +113,7 @@ def _logistic(design: Array, classes: Array) -> Solution:
     check_network_size(len(network.weights), classes.size)
     problem = TableProblem(network, design, classes, entropy=True)
     prior = Decay(np.full(len(network.weights), LOGIT_DECAY))
-    return solve(problem, network.weights, prior=prior, max_iterations=50, tolerance=1e-4)
+    return solve(problem, network.weights, prior=prior, max_steps=50, tolerance=1e-4)
 
 
 def _power_law(lesson: Lesson) -> FeedForward:

@@ -57,12 +57,17 @@ def _saved_fields(cls: Any) -> list[dataclasses.Field[Any]]:
     return [field for field in dataclasses.fields(cls) if field.metadata.get("saved", True)]
 
 
+def _key(field: dataclasses.Field[Any]) -> str:
+    """A field's name in the file, which outlasts its name in the code."""
+    return str(field.metadata.get("saved_as", field.name))
+
+
 def _encode(value: Any, arrays: list[Array]) -> Any:
     if isinstance(value, Enum):
         return {"$kind": _kinds[type(value)], "value": value.value}
     if type(value) in _kinds:
-        names = [field.name for field in _saved_fields(value) if hasattr(value, field.name)]
-        fields = {name: _encode(getattr(value, name), arrays) for name in names}
+        held = [field for field in _saved_fields(value) if hasattr(value, field.name)]
+        fields = {_key(field): _encode(getattr(value, field.name), arrays) for field in held}
         return {"$kind": _kinds[type(value)], **fields}
     if isinstance(value, np.ndarray):
         if value.dtype.kind not in "biuf":
@@ -160,7 +165,8 @@ class _Decoder:
         if issubclass(cls, Enum):
             return cls(fields["value"])
         learned = [field.name for field in _saved_fields(cls) if not field.init]
-        values = {name: self.decode(value) for name, value in fields.items()}
+        names = {_key(field): field.name for field in _saved_fields(cls)}
+        values = {names.get(key, key): self.decode(value) for key, value in fields.items()}
         for field in _saved_fields(cls):
             if field.name in values and not _is_a(values[field.name], field.type):
                 raise ValueError(f"the {field.name} of a {kind} is of the wrong type")

@@ -134,7 +134,7 @@ def fit_anfis(
         layout = Sugeno(starts(table, how)[0], shape, order)
         problem = RuleProblem(layout, table.x, table.y)
         found = solve(
-            problem, np.zeros(problem.size), damping=GainDamping(0.01), max_iterations=steps,
+            problem, np.zeros(problem.size), damping=GainDamping(0.01), max_steps=steps,
             goal=wanted / table.outputs.spread[0] ** 2, budget=budget,
         )  # fmt: skip
         return _model(table, layout, Trained(found, None, np.zeros(problem.size)), how)

@@ -182,7 +182,7 @@ def fit_envelope(
         for each in omegas:
             found = solve(
                 LopsidedProblem(start, task, side, each), weights,
-                prior=Decay(decay * each), max_iterations=steps, tolerance=1e-4, budget=budget,
+                prior=Decay(decay * each), max_steps=steps, tolerance=1e-4, budget=budget,
             )  # fmt: skip
             weights = found.weights
             reports.append(found.report)

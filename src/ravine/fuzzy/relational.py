@@ -194,7 +194,7 @@ def _relearned(
     # Each premise keeps some of its main conclusion, so that a rule fires everywhere.
     floor = 0.05 * (relations == relations.max(axis=2, keepdims=True)).ravel()
     found = solve(
-        problem, start, prior=prior, bounds=(floor, np.ones(len(start))), max_iterations=steps,
+        problem, start, prior=prior, bounds=(floor, np.ones(len(start))), max_steps=steps,
         tolerance=1e-3, budget=budget,
     )  # fmt: skip
     found.report = in_sequence([first.solution.report, found.report])

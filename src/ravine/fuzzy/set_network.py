@@ -112,7 +112,7 @@ def fit_set_network(
             weights, report = member.network.weights, member.report
         else:
             goal = check_positive(goal, "goal", allow_zero=True)
-            found = solve(problem, network.weights, goal=goal, max_iterations=steps, budget=budget)
+            found = solve(problem, network.weights, goal=goal, max_steps=steps, budget=budget)
             weights, report = found.weights, found.report
     assert report is not None
     network = in_user_units(network.with_weights(weights), scaling, None)

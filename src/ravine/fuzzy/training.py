@@ -147,7 +147,7 @@ def train(
         weights, decay = start.solution.weights, start.decay
     prior = Evidence(groups, decay, problem.count, first=1, every=1, limit=4.0, pooling=0.3)
     found = solve(
-        problem, weights, damping=GainDamping(0.1), prior=prior, max_iterations=max_steps,
+        problem, weights, damping=GainDamping(0.1), prior=prior, max_steps=max_steps,
         tolerance=2e-3, budget=budget,
     )  # fmt: skip
     return Trained(found, problem.leverage(found.weights, prior.strength), prior.strength)

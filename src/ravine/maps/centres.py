@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from ravine.core.aliases import accepts_max_iterations
 from ravine.core.arrays import Array, as_matrix, check_count, check_positive, generator
 from ravine.core.budget import Budget
 from ravine.core.errors import InputError
@@ -19,7 +18,6 @@ LLOYD_STEPS = 100
 LEAST_ONLINE_STEPS = 20_000
 
 
-@accepts_max_iterations
 def k_means(X: Any, n_centres: int, *, seed: Any = 0, max_steps: int = LLOYD_STEPS) -> Array:
     """Centres, one a row, that make the mean squared distance to the nearest one small.
 

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from scipy.linalg import lapack
 
-from ravine.core.aliases import accepts_max_iterations
 from ravine.core.arrays import Array, check_count, check_memory, check_positive
 from ravine.core.budget import Budget, Callback
 from ravine.core.errors import InputError
@@ -82,7 +81,6 @@ class LeastSquaresResult(Result):
         return Summary("Least-squares fit", verdict, facts, {"parameters": rows})
 
 
-@accepts_max_iterations
 def least_squares(
     residuals: Callable[..., Any],
     x0: Any,

@@ -170,13 +170,13 @@ def solve(
     prior: Decay | None = None,
     bounds: Bounds | None = None,
     goal: float = 0.0,
-    max_iterations: int = 200,
+    max_steps: int = 200,
     tolerance: float = 1e-9,
     budget: Budget | None = None,
 ) -> Solution:
     """Run the solver to the goal, or until five steps gain less than a share `tolerance`."""
     steps = lm_steps(problem, start, damping=damping, prior=prior, bounds=bounds)
-    solution = run(steps, [at_goal(goal), on_plateau(tolerance, 5), after(max_iterations)], budget)
+    solution = run(steps, [at_goal(goal), on_plateau(tolerance, 5), after(max_steps)], budget)
     if solution.report.stop is Stop.NO_PROGRESS and goal == 0:
         solution.report.stop = Stop.CONVERGED
     return solution

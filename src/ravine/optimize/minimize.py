@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from ravine.core.aliases import accepts_max_iterations
 from ravine.core.arrays import Array, check_count, check_memory, generator
 from ravine.core.budget import Budget, Callback
 from ravine.core.errors import InputError, unknown
@@ -87,7 +86,6 @@ _MESSAGES = {
 }
 
 
-@accepts_max_iterations
 def minimize(
     f: Callable[..., Any],
     x0: Any,
