@@ -24,8 +24,9 @@ OFFSETS_GAIN = 0.005
 class Outcome:
     """`held_out` and `linear` answer the rows of `judged`, which those members had not seen.
 
-    `spread` is their disagreement there. `unit` takes the errors in a member's history to the
-    user's units; by default the targets' mean variance does. `offsets` are an earlier model's.
+    `spread` is their disagreement there, and `held_share` the share of rows that they have since
+    gained. `unit` takes the errors in a member's history to the user's units; by default the
+    targets' mean variance does. `offsets` are an earlier model's.
     """
 
     members: list[Member]
@@ -35,6 +36,7 @@ class Outcome:
     held_out: Array | None = None
     linear: Array | None = None
     spread: Array | float = 0.0
+    held_share: float = 0.0
     unit: float | None = None
     offsets: list[Offsets] = field(default_factory=list)
 
@@ -59,8 +61,15 @@ def committee_of(fit: "Fit", outcome: Outcome) -> Committee:
     spread = 1.0 if task.entropy else fit.scaling.spread
     report.rows, report.dropped_rows = fit.table.n_rows, fit.table.n_dropped
     report.effective_parameters = float(outcome.shares @ [m.effective_parameters for m in members])
+    used = report.effective_parameters / (fit.table.n_rows * task.y.shape[1])
+    widening = np.sqrt(1 / (1 - used)) if used < 1 else np.nan  # From fitted errors to the noise.
     unknown = np.full(len(schema.outputs.names), np.nan)
-    report.smooth_error = unknown if judged is None else _error(judged, held_out) * spread
+    smooth_error = unknown if judged is None else _error(judged, held_out)
+    shrinking: Array | float = 1.0
+    if outcome.held_share:
+        # The part of a squared error that is not noise falls in proportion to the rows.
+        noisy = np.fmin(widening * _error(task, fitted) / np.maximum(smooth_error, 1e-300), 1)
+        shrinking = np.sqrt(1 - outcome.held_share * (1 - noisy**2))
     if outcome.held_out is not None and judged is not None and not task.entropy:
         held_out = _add_offsets(model, fit, task.y - fitted, judged, outcome.held_out)
     elif outcome.offsets:
@@ -68,30 +77,39 @@ def committee_of(fit: "Fit", outcome: Outcome) -> Committee:
         held_out = None if held_out is None else held_out + model.offset(fit.validation_inputs)
     fitted = fitted + model.offset(fit.table.sample.x)
     report.training_error = _error(task, fitted) * spread
-    report.expected_error = unknown if judged is None else _error(judged, held_out) * spread
+    report.smooth_error = smooth_error * shrinking * spread
+    report.expected_error = (
+        unknown if judged is None else _error(judged, held_out) * shrinking * spread
+    )
     report.linear_error = unknown if judged is None else _error(judged, outcome.linear) * spread
-    used = report.effective_parameters / (fit.table.n_rows * task.y.shape[1])
-    noise = report.training_error / np.sqrt(1 - used) if used < 1 else unknown
     # Offsets use up parameters that are not counted.
-    noise = (np.fmax if model.offsets else np.fmin)(noise, report.expected_error)
+    choose = np.fmax if model.offsets else np.fmin
+    noise = choose(report.training_error * widening, report.expected_error)
     report.noise = unknown if task.entropy else noise
     report.relevance = _relevance(model, fit.table.sample.x, fit.rng)
 
+    unseen = np.full(task.y.shape, np.nan)
+    if held_out is not None and outcome.held_out is not None:
+        unseen = held_out[: len(task)]
+    model.seen = Seen(fit.table.sample.x, fit.table.sample.y, fit.scaling.undo(unseen))
     if judged is None and used <= 0.5:  # Akaike's final prediction error stands in.
         some = slice(None, None, -(-len(task) // KEPT_SCORES))
-        judged, widening = task.take(some), np.sqrt((1 + used) / (1 - used))
-        held_out = judged.y + (fitted[some] - judged.y) * widening
+        judged, held_out, shrinking = task.take(some), fitted[some], widening * np.sqrt(1 + used)
     if judged is not None and held_out is not None and not task.entropy:
-        alone = len(members) == 1
-        spreads = np.zeros(judged.y.shape) if alone else model.pool.mean_and_spread(judged.x)[1]
-        spreads = np.fmax(spreads, outcome.spread)  # Members agree best where they were trained.
-        model.bands = Bands.calibrated(judged, held_out, spreads, None if alone else fit.rng)
-    unseen = (
-        np.full(task.y.shape, np.nan) if held_out is None or outcome.held_out is None else held_out
-    )
-    model.seen = Seen(fit.table.sample.x, fit.table.sample.y, fit.scaling.undo(unseen[: len(task)]))
+        answers = judged.y + (held_out - judged.y) * shrinking
+        model.bands = _bands(model, judged, answers, outcome.spread, fit.rng)
     report.seconds = fit.budget.seconds
     return model
+
+
+def _bands(
+    model: Committee, judged: Task, answers: Array, spread: Array | float, rng: np.random.Generator
+) -> Bands:
+    if len(model.members) == 1:
+        return Bands.calibrated(judged, answers, np.zeros(judged.y.shape), None)
+    # Members agree best where they were trained.
+    spreads = np.fmax(model.pool.mean_and_spread(judged.x)[1], spread)
+    return Bands.calibrated(judged, answers, spreads, rng)
 
 
 def _add_offsets(

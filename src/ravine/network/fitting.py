@@ -17,7 +17,7 @@ from ravine.network.graph import Network
 from ravine.network.members import NO_DECAY, Design, Member
 from ravine.network.precise import growing_steps, in_sequence, in_units, reach, resumed_mu
 from ravine.network.problem import check_network_size
-from ravine.network.search import Search, designs_for
+from ravine.network.search import FEW_ROWS, Search, designs_for
 from ravine.network.sketch import Sketched, sketched_rows
 from ravine.network.starts import spread_over
 from ravine.network.tables import Table
@@ -135,7 +135,10 @@ def fit_by_search(fit: Fit, design: Design | None) -> Committee:
     linear = [family.answers(task) for family in search.families if not family.design.hidden]
     stop = fit.budget.spent() or search.stop()
     outcome = Outcome(members, np.array(shares), stop, task, search.held_out_answers())
-    outcome.linear, outcome.spread = linear[0] if linear else None, search.held_out_spread()
+    outcome.linear = linear[0] if linear else None
+    # Held-out errors overstate a finished committee's, but with few rows its choice flatters them.
+    if held is None and len(task) >= FEW_ROWS and not task.entropy:
+        outcome.spread, outcome.held_share = search.held_out_spread(), 1 / search.n_folds
     return committee_of(fit, outcome)
 
 

@@ -289,13 +289,7 @@ class Search:
         chosen = self.chosen()
         return np.sum([family.share * family.answers(self.task) for family in chosen], axis=0)
 
-    def held_out_spread(self) -> Array | float:
-        """How far the families disagree on rows that they have not seen.
-
-        With few rows, choosing the shares already flatters the held-out errors, and bands that
-        also allowed for this spread would be too narrow.
-        """
-        if len(self.task) < FEW_ROWS:
-            return 0.0
+    def held_out_spread(self) -> Array:
+        """How far the families disagree on rows that they have not seen."""
         mean = self.held_out_answers()
         return np.sqrt(sum(f.share * (f.answers(self.task) - mean) ** 2 for f in self.chosen()))
