@@ -83,3 +83,24 @@ def test_a_series_without_inputs_has_a_report(command):
     assert command("identify", "a.csv", "--outputs", "T", "--hidden", 0, *saved).status == 0
     assert "Measured against predicted" in Path("a.html").read_text(encoding="utf-8")
     assert command("show", "m.ravine", "--report", "b.html").status == 0
+
+
+def test_of_two_clocks_neither_is_guessed(command):
+    write("b.csv", "start;end;power;T", MOMENTS, MOMENTS + pd.Timedelta(seconds=5))
+    assert "--time: start, end" in command("identify", "b.csv", *ROLES).err
+
+
+def test_a_report_is_not_passed_off_as_a_picture(command):
+    result = command("identify", "a.csv", *ROLES, "-o", "m.ravine", "--report", "a.png")
+    assert "end a.png in .html" in result.err
+    assert Path("m.ravine").exists() and not Path("a.png").exists()
+
+
+@pytest.mark.parametrize("kind", ["network", "rbf", "anfis", "relation", "interval"])
+def test_every_kind_of_model_minds_its_units(command, kind):
+    write("other.csv", "t;power;T\ns;W;°C", LOG.time)
+    quick = "--model", kind, "--time-limit", 0.2
+    command("fit", "a.csv", "--inputs", "power", "--target", "T", *quick, "-o", "m.ravine")
+    assert (
+        "'power' is in W, but the model takes %" in command("predict", "m.ravine", "other.csv").err
+    )

@@ -336,3 +336,7 @@ def test_a_short_year_first_is_not_taken_for_the_day():
     with pytest.raises(InputError, match="dates='ymd'"):
         read("day,T\n24/01/14,1\n24/01/15,2\n")
     assert read("day,T\n14/01/24,1\n15/01/24,2\n").day[1] == pd.Timestamp("2024-01-15")
+
+
+def test_a_long_run_of_units_is_only_text():
+    assert read("a;b\n" + f"1{' ° C' * 100} x;2\n" * 3).size

@@ -2,6 +2,7 @@
 
 import argparse
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 from ravine.cli.output import add_output_options, add_search_options, check_outputs, finish
@@ -41,6 +42,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_table_options(parser)
 
 
+def _clocks(table: "pd.DataFrame") -> list[str]:
+    """The columns of dates or durations, less days that the next repeats with their times."""
+    names = [name for name in table.columns if table[name].dtype.kind in "mM"]
+    for days, moments in pairwise([table[name] for name in names]):
+        both_dates = days.dtype.kind == moments.dtype.kind == "M"
+        if both_dates and (days == moments.dt.floor("D"))[moments.notna()].all():
+            names.remove(days.name)
+    return names
+
+
 @dataclass
 class _Roles:
     """The columns' names in the first file, which every other file must have too."""
@@ -52,11 +63,9 @@ class _Roles:
     @classmethod
     def of(cls, table: "pd.DataFrame", arguments: argparse.Namespace) -> "_Roles":
         inputs, outputs = (pick_columns(table, c) for c in (arguments.inputs, arguments.outputs))
-        dates = [name for name in table.columns if table[name].dtype.kind in "mM"]
-        if len(dates) == 2 and table[dates[0]].dtype.kind == table[dates[1]].dtype.kind == "M":
-            days, moments = (table[name] for name in dates)
-            dates = dates[1:] if (days == moments.dt.floor("D"))[moments.notna()].all() else dates
-        time = pick_columns(table, [arguments.time]) if arguments.time else dates
+        time = pick_columns(table, [arguments.time]) if arguments.time else _clocks(table)
+        if len(time) > 1 and arguments.dt is None:
+            raise InputError(f"Choose the clock with --time: {', '.join(time)}. Or give --dt.")
         roles = cls(inputs, outputs, time if len(time) == 1 else [])
         for name in roles.names:
             if roles.names.count(name) > 1:

@@ -20,7 +20,9 @@ from ravine.files.spelling import UNIT, WHOLE_DATE
 SAMPLE_WIDTH = 1000
 ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "cp1252", "cp1258"]
 DELIMITERS = [",", ";", "\t", "|", " "]
-_UNIT_OF_CELL = re.compile(rf"(?<=\d) ?(?:{UNIT})(?= *(?:[;|\t,]|$))")
+_CELL_END = r" *(?:[;|\t,]|$)"
+# Only near a cell's end: on a long run of units, the pattern would take exponential time.
+_UNIT_OF_CELL = re.compile(rf"(?<=\d)(?=[^;|\t,]{{1,24}}{_CELL_END}) ?(?:{UNIT})(?={_CELL_END})")
 
 
 def split_text(content: bytes | str, reading: Reading) -> tuple[Grid, Layout]:

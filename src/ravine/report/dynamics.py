@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ravine.core.errors import InputError
+from ravine.core.errors import TooLargeError
 from ravine.dynamics.assessment import Assessment
 from ravine.dynamics.plant import Plant
 from ravine.dynamics.records import Records
@@ -27,7 +27,7 @@ def pictures(result: Any) -> Iterator[Picture]:
             yield from simulations(result, result.seen, "was fitted")
         yield correlations(result, result.report.unseen)
         if result.inputs.names:
-            with suppress(InputError):  # An operating point may have no rest to start from.
+            with suppress(TooLargeError):
                 yield step_responses(result)
 
 

@@ -7,11 +7,13 @@ from dataclasses import dataclass, field
 from html import escape
 from importlib import import_module
 from importlib.util import find_spec
+from pathlib import Path
 
 from jinja2 import Environment, PackageLoader
 
 from ravine import __version__
 from ravine.core.atomic import PathLike, write_text
+from ravine.core.errors import InputError
 from ravine.core.model import Result
 from ravine.report.canvas import Picture
 
@@ -33,6 +35,11 @@ class Page:
 
     def save(self, path: PathLike) -> None:
         """Write the page. A file already there is replaced only on success."""
+        if Path(path).suffix.lower() in (".png", ".jpg", ".jpeg", ".svg", ".pdf"):
+            raise InputError(
+                f"A report is an HTML page, so end {path} in .html. In Python, "
+                "model.plot().pictures[0].figure.savefig(path) saves one picture."
+            )
         write_text(path, self.html)
 
     def _repr_html_(self) -> str:
