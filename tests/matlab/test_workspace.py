@@ -200,3 +200,21 @@ def test_fuzzed_files_load_or_are_refused(path, rng):
         except InputError:
             refused += 1
     assert 200 < refused < 780
+
+
+@pytest.mark.parametrize("step", [m.mapminmax, m.mapstd, m.removeconstantrows])
+@pytest.mark.parametrize("rows", [[1], [0, 1], [0, 1, 2]])
+def test_settings_saved_beside_a_network_still_apply(tmp_path, step, rows):
+    x = np.array([[7, 7, 7], [1, 2, 6], [30, 10, 0]])[rows]
+    y, settings = step(x)
+    m.save(tmp_path / "work", ps=settings)
+    loaded = m.load(tmp_path / "work.mat")["ps"]
+    np.testing.assert_allclose(step("apply", x, loaded), y)
+    np.testing.assert_allclose(step("reverse", y, loaded), x, atol=1e-12)
+
+
+def test_a_variables_name_does_not_replace_a_saved_network(tmp_path):
+    m.save(path := tmp_path / "work.mat", net=m.fitnet(3))
+    with pytest.raises(InputError, match="net=net"):
+        m.save(path, "net")
+    assert m.load(path)["net"].layers[0].size == 3

@@ -55,6 +55,11 @@ def completed(name: str, settings: Struct, ranges: Array | None = None) -> Struc
     return settings
 
 
+def settings_from(name: str, stored: Any, ranges: Array | None = None) -> Struct:
+    """A processing step's settings, as a MAT-file holds them."""
+    return completed(name, _parameters(Fixed, {}, stored), ranges)
+
+
 def _port(stored: Struct) -> Port:
     fields, port = vars(stored), Port(str(vars(stored).get("name", "")))
     size, names = _whole(stored.size), function_names(fields.get("processFcns"))
@@ -69,7 +74,7 @@ def _port(stored: Struct) -> Port:
     vars(port).update(size=size, range=ranges, _example=ranges.T)
     steps = []
     for name, each in zip(names, np.ravel(fields.get("processSettings", [])), strict=True):
-        settings = completed(name, _parameters(Fixed, {}, each), ranges)
+        settings = settings_from(name, each, ranges)
         given = {k: vars(settings).get(k, v) for k, v in PROCESSING.get(name, {}).items()}
         steps.append((name, Fixed(**given), settings))
     port.adopt(steps)  # type: ignore[arg-type]

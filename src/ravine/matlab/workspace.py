@@ -14,7 +14,8 @@ from ravine.core.errors import InputError, TooLargeError, import_extra
 from ravine.files.matfile import MAX_BYTES, MAX_DEPTH, is_hdf5, read_workspace
 from ravine.matlab import generated
 from ravine.matlab.net import Net
-from ravine.matlab.stored import ESSENTIAL, fields_of, net_from
+from ravine.matlab.parameters import PROCESSING
+from ravine.matlab.stored import ESSENTIAL, fields_of, net_from, settings_from
 from ravine.matlab.structs import Struct
 from ravine.matlab.weights import settle
 
@@ -116,6 +117,8 @@ def _struct(fields: dict[str, Any]) -> Struct:
         return net_from(Struct(**fields))
     if fields.keys() >= {"trainFcn", "num_epochs", "epoch"}:
         return Struct(**{name: _recorded(name, value) for name, value in fields.items()})
+    if isinstance(name := fields.get("name"), str) and name in PROCESSING and "xrows" in fields:
+        return settings_from(name, Struct(**fields))
     return Struct(**fields)
 
 
@@ -179,6 +182,8 @@ def save(path: PathLike, net: Net | dict[str, Any] | None = None, **variables: A
     """
     from scipy.io import savemat
 
+    if isinstance(net, str):
+        raise InputError(f"save takes variables, not their names: save(path, {net}={net}).")
     variables |= net if isinstance(net, dict) else {} if net is None else {"net": net}
     for name in variables:
         if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,62}", str(name)):
@@ -188,7 +193,7 @@ def save(path: PathLike, net: Net | dict[str, Any] | None = None, **variables: A
     if not variables:
         raise InputError("There is nothing to save. Call save(path, net=net).")
     stored = _storable(variables)
-    with replacing(path) as file:
+    with replacing(path if Path(path).suffix else f"{path}.mat") as file:
         try:
             savemat(file, stored, long_field_names=True, do_compression=True)
         except (TypeError, ValueError) as error:
