@@ -241,3 +241,24 @@ ROWS = np.arange(10.0)
 def test_bad_input_names_its_cause(x, y, settings, cause):
     with pytest.raises(ravine.InputError, match=cause):
         ravine.fit(x, y, **settings)
+
+
+@pytest.mark.parametrize("n_rows", [2, 5])
+def test_a_handful_of_rows_promises_no_error_on_new_ones(rng, n_rows):
+    x = np.linspace(0, 1, n_rows)
+    model = ravine.fit(x, 2 * x + 0.02 * rng.normal(size=n_rows))
+    assert np.isnan(model.report.expected_error[0])
+    assert "the error on new rows is unknown" in " ".join(str(model).split())
+    low, high = model.predict_interval(x)
+    assert (high - low > 0.1).all()
+
+
+def test_a_vast_hidden_layer_is_refused_though_few_rows_would_let_it_fit_in_memory(rng):
+    with pytest.raises(ravine.InputError, match="100,000 units"):
+        ravine.fit(*rng.normal(size=(2, 80)), hidden=100_000)
+
+
+def test_a_fit_that_was_cut_short_does_not_blame_the_inputs():
+    x = np.linspace(-1, 1, 200)
+    verdict = " ".join(str(ravine.fit(x, x**2, time_limit=1e-9)).split())
+    assert "may have ended too soon" in verdict

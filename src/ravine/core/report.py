@@ -8,6 +8,9 @@ import numpy as np
 from ravine.core.arrays import Array
 from ravine.core.storage import saved
 
+# With fewer rows, a held-out error can come out near zero by chance, so none is reported.
+LEAST_JUDGED_ROWS = 6
+
 
 @saved("core.stop")
 class Stop(StrEnum):

@@ -11,7 +11,7 @@ from ravine.classical.verdict import comparison, error_rows
 from ravine.core.arrays import Array, check_count
 from ravine.core.columns import Rows, complete_rows, find_name
 from ravine.core.errors import InputError
-from ravine.core.report import FitReport
+from ravine.core.report import LEAST_JUDGED_ROWS, FitReport
 from ravine.core.scaling import Scaling
 from ravine.core.storage import unsaved
 from ravine.core.summary import Summary
@@ -95,7 +95,7 @@ class FittedSystem(RuleSystem):
         """Fill `errors` and `notes`. Leaving a row out is estimated from its leverage."""
         assert self.rows is not None
         y, answers, left_out = self.rows.y, self.infer(self.rows.x)[0], None
-        if leverage is not None:
+        if leverage is not None and len(y) >= LEAST_JUDGED_ROWS:
             left_out = y, y - leave_out(y - answers, leverage.T)
         self.errors.extend(error_rows(self.rows, (y, answers), left_out))
         self.notes.extend(comparison(self.errors, self.rows.n_dropped))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ravine.core.arrays import Array
-from ravine.core.report import FitReport, Stop
+from ravine.core.report import LEAST_JUDGED_ROWS, FitReport, Stop
 from ravine.network.bands import KEPT_SCORES, Bands
 from ravine.network.committee import Classifier, Committee, Seen, TableReport, with_complement
 from ravine.network.members import Member
@@ -66,10 +66,12 @@ def committee_of(fit: "Fit", outcome: Outcome) -> Committee:
     unknown = np.full(len(schema.outputs.names), np.nan)
     smooth_error = unknown if judged is None else _error(judged, held_out)
     shrinking: Array | float = 1.0
+    misfit: Array | float = 0.0
     if outcome.held_share:
         # The part of a squared error that is not noise falls in proportion to the rows.
         noisy = np.fmin(widening * _error(task, fitted) / np.maximum(smooth_error, 1e-300), 1)
-        shrinking = np.sqrt(1 - outcome.held_share * (1 - noisy**2))
+        misfit = 1 - noisy**2
+        shrinking = np.sqrt(1 - outcome.held_share * misfit)
     if outcome.held_out is not None and judged is not None and not task.entropy:
         held_out = _add_offsets(model, fit, task.y - fitted, judged, outcome.held_out)
     elif outcome.offsets:
@@ -92,12 +94,14 @@ def committee_of(fit: "Fit", outcome: Outcome) -> Committee:
     if held_out is not None and outcome.held_out is not None:
         unseen = held_out[: len(task)]
     model.seen = Seen(fit.table.sample.x, fit.table.sample.y, fit.scaling.undo(unseen))
-    if judged is None and used <= 0.5:  # Akaike's final prediction error stands in.
+    if judged is None and len(task) < LEAST_JUDGED_ROWS:  # The band is the targets' own scatter.
+        judged, held_out = task, np.zeros(task.y.shape)
+    elif judged is None and used <= 0.5:  # Akaike's final prediction error stands in.
         some = slice(None, None, -(-len(task) // KEPT_SCORES))
         judged, held_out, shrinking = task.take(some), fitted[some], widening * np.sqrt(1 + used)
     if judged is not None and held_out is not None and not task.entropy:
         answers = judged.y + (held_out - judged.y) * shrinking
-        model.bands = _bands(model, judged, answers, outcome.spread, fit.rng)
+        model.bands = _bands(model, judged, answers, outcome.spread * np.sqrt(misfit), fit.rng)
     report.seconds = fit.budget.seconds
     return model
 

@@ -92,7 +92,7 @@ class Committee(Model):
         if self.bands is None:
             raise InputError(
                 "This network has too few rows for its weights to tell its error on new rows. "
-                "Fit it with validation=(X, y), or without a goal."
+                "Fit it to more rows, with validation=(X, y), or without a goal."
             )
         x = self.inputs.encode(X)
         features = self.front(x)

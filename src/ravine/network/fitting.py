@@ -7,7 +7,8 @@ import numpy as np
 
 from ravine.core.arrays import Array
 from ravine.core.budget import Budget
-from ravine.core.report import FitReport, Stop
+from ravine.core.errors import TooLargeError
+from ravine.core.report import LEAST_JUDGED_ROWS, FitReport, Stop
 from ravine.core.scaling import Scaling
 from ravine.core.threads import parallel_map
 from ravine.network.assessment import Outcome, committee_of
@@ -17,7 +18,7 @@ from ravine.network.graph import Network
 from ravine.network.members import NO_DECAY, Design, Member
 from ravine.network.precise import growing_steps, in_sequence, in_units, reach, resumed_mu
 from ravine.network.problem import check_network_size
-from ravine.network.search import FEW_ROWS, Search, designs_for
+from ravine.network.search import Search, designs_for
 from ravine.network.sketch import Sketched, sketched_rows
 from ravine.network.starts import spread_over
 from ravine.network.tables import Table
@@ -27,7 +28,9 @@ from ravine.optimize.driver import Steps
 from ravine.optimize.lm import lm_steps
 from ravine.optimize.problem import Problem
 
+MAX_UNITS = 5000
 WARM_STEPS = 30
+UNFLATTERED_ROWS = 200
 # On a table past the sample, each member costs whole passes and averaging gains little.
 LARGE_TABLE_MEMBERS, LARGE_TABLE_STEPS = 2, 10
 
@@ -84,6 +87,11 @@ class Fit:
     def check_size(self, design: Design) -> None:
         n_inputs, n_outputs = self.task.x.shape[1], self.task.y.shape[1]
         check_network_size(design.n_weights(n_inputs, n_outputs), self.table.n_rows * n_outputs)
+        if sum(design.hidden) > MAX_UNITS:
+            raise TooLargeError(
+                f"hidden asks for {sum(design.hidden):,} units, and the limit is {MAX_UNITS:,}. "
+                "Use fewer: Ravine's solver seldom needs over a hundred."
+            )
 
     def on_all_rows(self, members: list[Member], steps: int, factors: Array | None) -> list[Member]:
         if self.is_sampled:  # Its rows are already spread over the cores.
@@ -134,10 +142,12 @@ def fit_by_search(fit: Fit, design: Design | None) -> Committee:
     members = [member.on_all_inputs() for member in members]
     linear = [family.answers(task) for family in search.families if not family.design.hidden]
     stop = fit.budget.spent() or search.stop()
-    outcome = Outcome(members, np.array(shares), stop, task, search.held_out_answers())
-    outcome.linear = linear[0] if linear else None
+    outcome = Outcome(members, np.array(shares), stop)
+    if held is not None or len(task) >= LEAST_JUDGED_ROWS:
+        outcome.judged, outcome.held_out = task, search.held_out_answers()
+        outcome.linear = linear[0] if linear else None
     # Held-out errors overstate a finished committee's, but with few rows its choice flatters them.
-    if held is None and len(task) >= FEW_ROWS and not task.entropy:
+    if held is None and len(task) >= UNFLATTERED_ROWS and not task.entropy:
         outcome.spread, outcome.held_share = search.held_out_spread(), 1 / search.n_folds
     return committee_of(fit, outcome)
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ravine.core.report import Stop
 from ravine.core.summary import Summary, listed
 from ravine.network.graph import Network
 from ravine.network.starts import layers_of
@@ -60,12 +61,14 @@ def _numbers_verdict(model: "Committee") -> list[str]:
         if np.isnan(expected):
             sentences.append(
                 f"{name}: the error on the fitted rows is {report.training_error[i]:.3g}{unit} "
-                "(RMSE). No rows were held out, so the error on new rows is unknown."
+                "(RMSE). No rows could judge it, so the error on new rows is unknown."
             )
             continue
         sentence = f"{name}: expect an error of about {expected:.3g}{unit} (RMSE) on new rows"
         if expected > 0.97 * spread:
-            sentence += ", which is no better than its mean: the inputs do not explain it"
+            cut = report.stop in (Stop.TIME, Stop.USER)
+            cause = "the fit may have ended too soon" if cut else "the inputs do not explain it"
+            sentence += f", which is no better than its mean: {cause}"
         elif expected < 0.95 * report.linear_error[i]:
             sentence += f"; a linear model gives {report.linear_error[i]:.3g}{unit}"
         elif not np.isnan(report.linear_error[i]):
