@@ -42,107 +42,130 @@ class Outcome:
 
 
 def committee_of(fit: "Fit", outcome: Outcome) -> Committee:
-    schema, task, members = fit.table.schema, fit.task, outcome.members
+    model = _assembled(fit, outcome)
+    assessment = _Assessment(fit, outcome, model)
+    if outcome.held_out is not None and not fit.task.entropy:
+        assessment.find_offsets()
+    elif outcome.offsets:
+        assessment.keep_offsets()
+    assessment.report_errors()
+    model.report.relevance = _relevance(model, fit.table.sample.x, fit.rng)
+    model.bands, model.seen = assessment.bands(), assessment.seen()
+    model.report.seconds = fit.budget.seconds
+    return model
+
+
+def _assembled(fit: "Fit", outcome: Outcome) -> Committee:
+    schema, members = fit.table.schema, outcome.members
     leader = members[int(outcome.shares.argmax())].report or FitReport(outcome.stop, 0)
     history = leader.history * (outcome.unit or np.mean(fit.scaling.spread**2))
     report = TableReport(outcome.stop, leader.iterations, 0.0, history, leader.times)
+    report.rows, report.dropped_rows = fit.table.n_rows, fit.table.n_dropped
+    report.effective_parameters = float(outcome.shares @ [m.effective_parameters for m in members])
     parts = (
         schema.inputs, schema.outputs, fit.front, [member.network for member in members],
         outcome.shares, [member.strength for member in members], fit.scaling, report,
     )  # fmt: skip
-    model = (
-        Committee(*parts) if schema.classes is None else Classifier(*parts, classes=schema.classes)
-    )
-    fitted = model.pool.mean(task.x)
-    judged, held_out = outcome.judged, outcome.held_out
-    if judged is None and fit.validation is not None:
-        judged, held_out = fit.validation, model.pool.mean(fit.validation.x)
-
-    spread = 1.0 if task.entropy else fit.scaling.spread
-    report.rows, report.dropped_rows = fit.table.n_rows, fit.table.n_dropped
-    report.effective_parameters = float(outcome.shares @ [m.effective_parameters for m in members])
-    used = report.effective_parameters / (fit.table.n_rows * task.y.shape[1])
-    widening = np.sqrt(1 / (1 - used)) if used < 1 else np.nan  # From fitted errors to the noise.
-    unknown = np.full(len(schema.outputs.names), np.nan)
-    smooth_error = unknown if judged is None else _error(judged, held_out)
-    shrinking: Array | float = 1.0
-    misfit: Array | float = 0.0
-    if outcome.held_share:
-        # The part of a squared error that is not noise falls in proportion to the rows.
-        noisy = np.fmin(widening * _error(task, fitted) / np.maximum(smooth_error, 1e-300), 1)
-        misfit = 1 - noisy**2
-        shrinking = np.sqrt(1 - outcome.held_share * misfit)
-    if outcome.held_out is not None and judged is not None and not task.entropy:
-        held_out = _add_offsets(model, fit, task.y - fitted, judged, outcome.held_out)
-    elif outcome.offsets:
-        _keep_offsets(model, fit, fitted, outcome.offsets)
-        held_out = None if held_out is None else held_out + model.offset(fit.validation_inputs)
-    fitted = fitted + model.offset(fit.table.sample.x)
-    report.training_error = _error(task, fitted) * spread
-    report.smooth_error = smooth_error * shrinking * spread
-    report.expected_error = (
-        unknown if judged is None else _error(judged, held_out) * shrinking * spread
-    )
-    report.linear_error = unknown if judged is None else _error(judged, outcome.linear) * spread
-    # Offsets use up parameters that are not counted.
-    choose = np.fmax if model.offsets else np.fmin
-    noise = choose(report.training_error * widening, report.expected_error)
-    report.noise = unknown if task.entropy else noise
-    report.relevance = _relevance(model, fit.table.sample.x, fit.rng)
-
-    unseen = np.full(task.y.shape, np.nan)
-    if held_out is not None and outcome.held_out is not None:
-        unseen = held_out[: len(task)]
-    model.seen = Seen(fit.table.sample.x, fit.table.sample.y, fit.scaling.undo(unseen))
-    if judged is None and len(task) < LEAST_JUDGED_ROWS:  # The band is the targets' own scatter.
-        judged, held_out = task, np.zeros(task.y.shape)
-    elif judged is None and used <= 0.5:  # Akaike's final prediction error stands in.
-        some = slice(None, None, -(-len(task) // KEPT_SCORES))
-        judged, held_out, shrinking = task.take(some), fitted[some], widening * np.sqrt(1 + used)
-    if judged is not None and held_out is not None and not task.entropy:
-        answers = judged.y + (held_out - judged.y) * shrinking
-        model.bands = _bands(model, judged, answers, outcome.spread * np.sqrt(misfit), fit.rng)
-    report.seconds = fit.budget.seconds
-    return model
+    if schema.classes is None:
+        return Committee(*parts)
+    return Classifier(*parts, classes=schema.classes)
 
 
-def _bands(
-    model: Committee, judged: Task, answers: Array, spread: Array | float, rng: np.random.Generator
-) -> Bands:
-    if len(model.members) == 1:
-        return Bands.calibrated(judged, answers, np.zeros(judged.y.shape), None)
-    # Members agree best where they were trained.
-    spreads = np.fmax(model.pool.mean_and_spread(judged.x)[1], spread)
-    return Bands.calibrated(judged, answers, spreads, rng)
+class _Assessment:
+    """A model's answers for its own rows, `fitted`, and for the `judged` ones, `held_out`.
+
+    `used` is the effective parameters for each target value. `misfit` is the share of the squared
+    held-out error that is not noise.
+    """
+
+    def __init__(self, fit: "Fit", outcome: Outcome, model: Committee) -> None:
+        self.fit, self.task, self.outcome, self.model = fit, fit.task, outcome, model
+        self.fitted = model.pool.mean(fit.task.x)
+        self.judged, self.held_out = outcome.judged or fit.task, outcome.held_out
+        if outcome.judged is None and fit.validation is not None:
+            self.judged, self.held_out = fit.validation, model.pool.mean(fit.validation.x)
+        self.used = model.report.effective_parameters / (fit.table.n_rows * fit.task.y.shape[1])
+        self.to_noise = (1 - self.used) ** -0.5 if self.used < 1 else np.nan
+        self.smooth_error = _error(self.judged, self.held_out)
+        self.misfit: Array | float = 0.0
+        if outcome.held_share:
+            noise = self.to_noise * _error(self.task, self.fitted)
+            self.misfit = 1 - np.fmin(noise / np.maximum(self.smooth_error, 1e-300), 1) ** 2
+        # Misfit falls in proportion to the rows, and the members have since gained some.
+        self.shrinking = np.sqrt(1 - outcome.held_share * self.misfit)
+
+    def find_offsets(self) -> None:
+        """Give the model offsets if they lower the held-out error."""
+        residuals, importance = self.task.y - self.fitted, self.task.importance
+        weights = np.ones(residuals.shape) if importance is None else importance
+        levels = Levels(self.fit.table.sample.x)
+        self.model.offsets = levels.fit(residuals, weights)
+        if not self.model.offsets or self.held_out is None:
+            return
+        corrected = self.held_out.copy()
+        if self.fit.validation is None:
+            corrected += levels.by_blocks(residuals, weights)
+        else:
+            corrected[len(residuals) :] += self.model.offset(self.fit.validation_inputs)
+        if _square(self.judged, corrected) < (1 - OFFSETS_GAIN) * np.sum(self.smooth_error**2):
+            self.held_out, self.fitted = corrected, self._shifted()
+        else:
+            self.model.offsets = []
+
+    def keep_offsets(self) -> None:
+        """An earlier model's offsets stay, unless this table contradicts them."""
+        self.model.offsets = self.outcome.offsets
+        if _square(self.task, self._shifted()) > _square(self.task, self.fitted):
+            self.model.offsets = []
+        self.fitted = self._shifted()
+        if self.held_out is not None:
+            self.held_out = self.held_out + self.model.offset(self.fit.validation_inputs)
+
+    def _shifted(self) -> Array:
+        return self.fitted + self.model.offset(self.fit.table.sample.x)
+
+    def report_errors(self) -> None:
+        report, unit = self.model.report, 1.0 if self.task.entropy else self.fit.scaling.spread
+        report.training_error = _error(self.task, self.fitted) * unit
+        report.smooth_error = self.smooth_error * self.shrinking * unit
+        report.expected_error = _error(self.judged, self.held_out) * self.shrinking * unit
+        report.linear_error = _error(self.judged, self.outcome.linear) * unit
+        # Offsets use up parameters that are not counted.
+        choose = np.fmax if self.model.offsets else np.fmin
+        noise = choose(report.training_error * self.to_noise, report.expected_error)
+        report.noise = np.full(1, np.nan) if self.task.entropy else noise
+
+    def bands(self) -> Bands | None:
+        rows, factor = self.judged, self.shrinking
+        if rows.entropy:
+            return None
+        if self.held_out is not None:
+            answers = self.held_out
+        elif len(rows) < LEAST_JUDGED_ROWS:  # The band is the targets' own scatter.
+            answers = np.zeros(rows.y.shape)
+        elif self.used <= 0.5:  # Akaike's final prediction error stands in.
+            some = slice(None, None, -(-len(rows) // KEPT_SCORES))
+            rows, answers = rows.take(some), self.fitted[some]
+            factor = self.to_noise * np.sqrt(1 + self.used)
+        else:
+            return None
+        answers = rows.y + (answers - rows.y) * factor
+        if len(self.model.members) == 1:
+            return Bands.calibrated(rows, answers, np.zeros(rows.y.shape), None)
+        # Members agree best where they were trained.
+        spread = self.model.pool.mean_and_spread(rows.x)[1]
+        spread = np.fmax(spread, self.outcome.spread * np.sqrt(self.misfit))
+        return Bands.calibrated(rows, answers, spread, self.fit.rng)
+
+    def seen(self) -> Seen:
+        unseen, sample = np.full(self.task.y.shape, np.nan), self.fit.table.sample
+        if self.held_out is not None and self.outcome.held_out is not None:
+            unseen = self.held_out[: len(sample)]
+        return Seen(sample.x, sample.y, self.fit.scaling.undo(unseen))
 
 
-def _add_offsets(
-    model: Committee, fit: "Fit", residuals: Array, judged: Task, held_out: Array
-) -> Array:
-    """Give the model offsets if they lower the held-out error, and return the held-out answers."""
-    levels, importance = Levels(fit.table.sample.x), fit.task.importance
-    weights = np.ones(residuals.shape) if importance is None else importance
-    model.offsets = levels.fit(residuals, weights)
-    if not model.offsets:
-        return held_out
-    corrected = held_out.copy()
-    if fit.validation is None:
-        corrected += levels.by_blocks(residuals, weights)
-    else:
-        corrected[len(residuals) :] += model.offset(fit.validation_inputs)
-    before, after = (np.sum(_error(judged, each) ** 2) for each in (held_out, corrected))
-    if after < (1 - OFFSETS_GAIN) * before:
-        return corrected
-    model.offsets = []
-    return held_out
-
-
-def _keep_offsets(model: Committee, fit: "Fit", fitted: Array, offsets: list[Offsets]) -> None:
-    """An earlier model's offsets stay, unless this table contradicts them."""
-    model.offsets = offsets
-    shifted = fitted + model.offset(fit.table.sample.x)
-    if np.sum(_error(fit.task, shifted) ** 2) > np.sum(_error(fit.task, fitted) ** 2):
-        model.offsets = []
+def _square(task: Task, answers: Array) -> float:
+    return float(np.sum(_error(task, answers) ** 2))
 
 
 def _error(task: Task, answers: Array | None) -> Array:
