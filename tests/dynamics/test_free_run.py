@@ -58,4 +58,6 @@ def test_a_pole_that_crosses_the_edge_is_put_back_and_the_others_stay():
     outer[:3, :3] = linalg.block_diag(turn, 0.5)
     held, idle = held_within(Recurrence.linear(outer, 3), 0.9)
     assert_allclose(np.sort(np.abs(np.linalg.eigvals(held.outer[:3, :3]))), [0.5, 0.9, 0.9])
-    assert_allclose(idle @ idle.T, [[1]])
+    step = 1e-6 * idle[0] / (idle[0] @ idle[0])
+    assert len(idle) == 1
+    assert_allclose(held.with_weights(held.weights + step).radius() - 0.9, 1e-6, rtol=1e-3)

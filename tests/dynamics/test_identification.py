@@ -5,6 +5,10 @@ from scipy import signal
 
 import ravine
 from ravine.dynamics import furnace, heat_exchanger, narendra_parthasarathy, two_tanks
+from ravine.dynamics.plans import held_out
+from ravine.dynamics.regression import regressed
+from ravine.dynamics.residuals import period
+from ravine.dynamics.samples import Samples
 
 
 def rmse(a, b):
@@ -122,3 +126,59 @@ def test_unrelated_signals_are_not_trusted(rng):
 def test_with_no_y0_the_run_starts_as_the_log_did(furnace_plant):
     log = furnace().log(900, seed=1)
     assert_allclose(furnace_plant.simulate(log[["power"]]), log["temperature"], atol=7)
+
+
+def driven_axis(speeds, push=0.0):
+    """Force and position of a mass with dry friction, which a controller moves to and fro."""
+    ramp = np.minimum(np.arange(150), np.arange(150)[::-1]) * 0.01
+    wanted = np.cumsum(np.concatenate([np.sign(s) * np.minimum(abs(s), ramp) for s in speeds]))
+    noise = np.random.default_rng(0).normal(0, 0.01, len(wanted))
+    log, position, speed = [], 0.0, 0.0
+    for k, goal in enumerate(wanted):
+        force = 1.5 * (goal - position) - 8 * speed + push * (k // 60 % 2)
+        log.append((force, position))
+        speed += 0.03 * (force + noise[k] - speed - 0.4 * np.tanh(40 * speed))
+        position += speed
+    return np.array(log).T
+
+
+def test_one_motion_in_a_closed_loop_gives_a_model_for_other_motions():
+    plant = ravine.identify(*driven_axis([0.2, 0.5, -0.2, -0.5] * 3))
+    trial = plant.validate(*driven_axis([-0.3, 0.4, 0.15, -0.45, 0.25], push=1)).errors
+    assert plant.integrating.all()
+    assert plant.taps[:, 1].min() > 0  # The controller's answer is no feedthrough.
+    assert trial.free_run < 0.3 * trial.linear
+    assert trial.free_run < 5 * plant.report.unseen.free_run
+    assert "repeats one motion every 600 samples" in str(plant.report.cautions)
+
+
+def test_a_repeated_input_is_held_out_in_every_period(rng):
+    u = np.tile(rng.normal(size=(250, 1)), (4, 1))
+    folds = held_out(Samples.of([u], [u]), 4).reshape(4, 250)
+    assert (folds == folds[0]).all()
+    assert {*folds[0]} == {-1, 0, 1, 2, 3}
+    assert period(rng.normal(size=(1000, 1))) is None
+
+
+def test_regression_alone_simulates_a_quiet_plant(rng):
+    train, test = (two_tanks().log(3000, seed, noise=0.01).to_numpy()[100:] for seed in range(2))
+    train, test = ((each - train.mean(0)) / train.std(0) for each in (train, test))
+    train, test = (Samples.of([each[:-1, 1:2]], [each[1:, 2:]]) for each in (train, test))
+    network, blind = regressed(train, np.arange(len(train)) > 2500, rng)
+    member = network.member(train)
+    run = member.model.run(test.u, member.start(test.u[:50], test.y[:50]))
+    assert rmse(run, test.y) < 0.05
+    assert network.model.radius() < 1
+    assert not np.allclose(network.model.outer, blind.model.outer)
+
+
+def test_a_cold_start_does_not_reverse_the_linear_gain():
+    log = furnace().log(500, seed=1)
+    assert 3 < ravine.identify(log["power"], log["temperature"], hidden=0).linearise().gain < 8
+
+
+def test_inputs_from_before_a_record_are_inferred(lag, lag_plant):
+    u, y = lag(300, seed=3, noise=0)
+    cut = np.argmax(np.abs(np.diff(u))) + 1  # The first row's input is unlike those before it.
+    u, y = u[cut:][:100], y[cut:][:100]
+    assert_allclose(lag_plant.simulate(u, y0=y[:50]), y, atol=0.05)

@@ -14,6 +14,7 @@ from ravine.dynamics.residuals import (
     correlation_time,
     known,
     mean_squares,
+    one_motion,
     swings,
     whitening_filter,
 )
@@ -126,6 +127,11 @@ def excitation_cautions(records: Sequence[Array], names: Sequence[str]) -> list[
                 f"Poor excitation: {name} takes only two levels, so the response to levels "
                 "between them is a guess."
             )
+    if not cautions and (length := one_motion(u)):
+        cautions.append(
+            f"Poor excitation: the log repeats one motion every {length:,} samples, so the "
+            "response to other motions is a guess."
+        )
     alike = np.triu(np.abs(np.corrcoef(u.T)), 1) if len(names) > 1 else np.empty((0, 0))
     return cautions + [
         f"Poor excitation: {names[i]} and {names[j]} move together, so their effects cannot be "

@@ -15,6 +15,8 @@ from ravine.dynamics.settings import Settings
 from ravine.dynamics.training import Candidate
 
 CLEAR_GAIN = 0.7
+OVERWHELMING_GAIN = 0.15
+MOST_DOUBT = 1.5
 
 
 @dataclass
@@ -56,11 +58,12 @@ class Candidacy:
     def unseen(self) -> Array:
         return self.one_step if self.by_one_step else self.free_run
 
-    def error_ratio(self, other: "Candidacy") -> float:
-        """Of the unseen errors: the geometric mean over the outputs."""
-        theirs = np.where(np.isfinite(self.unseen), other.unseen, np.nan)
-        ratios = known((mean_squares(self.unseen) + 1e-30) / (mean_squares(theirs) + 1e-30))
-        return float(np.exp(np.log(ratios).mean() / 2)) if len(ratios) else 1.0
+
+def error_ratio(own: Array, other: Array) -> float:
+    """Of root-mean-square errors on the same rows: the geometric mean over the outputs."""
+    other = np.where(np.isfinite(own), other, np.nan)
+    ratios = known((mean_squares(own) + 1e-30) / (mean_squares(other) + 1e-30))
+    return float(np.exp(np.log(ratios).mean() / 2)) if len(ratios) else 1.0
 
 
 def choose(outcome: Outcome, settings: Settings) -> tuple[Candidacy, Candidacy]:
@@ -74,7 +77,11 @@ def choose(outcome: Outcome, settings: Settings) -> tuple[Candidacy, Candidacy]:
         return networks, linear
     if np.median([each.effective for each in members]) > np.isfinite(networks.fitted).sum() / 2:
         return linear, linear  # The networks could pass through every sample.
-    if networks.error_ratio(linear) < CLEAR_GAIN:
+    # An event that one fold alone holds defeats those blind to it, yet the last round learnt it.
+    unseen = error_ratio(networks.unseen, linear.unseen)
+    if unseen < CLEAR_GAIN or (
+        unseen < MOST_DOUBT and error_ratio(networks.fitted, linear.fitted) < OVERWHELMING_GAIN
+    ):
         return networks, linear
     if np.median([each.score for each in members]) >= outcome.linear.score:
         return linear, linear

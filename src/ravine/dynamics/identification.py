@@ -104,12 +104,7 @@ def _settle_start(members: list[Member], samples: Samples, taps: Array) -> Array
         return first
     rows = slice(min(samples.bounds[1], 4 * START_SAMPLES + 2 * reach))
     u, y = samples.u[rows], samples.y[rows]
-
-    def miss(earlier: Array) -> float:
-        member, delayed = members[0], through_taps(u, taps, earlier)
-        return float(np.nansum((member.model.run(delayed, member.start(delayed, y)) - y) ** 2))
-
-    earlier = min([first, *np.linspace(samples.u.min(0), samples.u.max(0), 5)], key=miss)
+    earlier = members[0].earlier(u, y, taps, np.array([samples.u.min(0), samples.u.max(0)]))
     for member in members:
         member.visited[0] = member.start(through_taps(u, taps, earlier), y)
     return earlier

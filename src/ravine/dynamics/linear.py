@@ -9,7 +9,14 @@ from scipy import linalg
 from ravine.core.arrays import Array
 from ravine.core.budget import Budget
 from ravine.dynamics.recurrence import Recurrence
-from ravine.dynamics.residuals import EXACT, SHARE, correlation, correlation_time, swings
+from ravine.dynamics.residuals import (
+    EXACT,
+    SHARE,
+    correlation,
+    correlation_time,
+    one_motion,
+    swings,
+)
 from ravine.dynamics.samples import Samples, interpolated, lagged_taps
 from ravine.dynamics.settings import Settings
 from ravine.dynamics.transfer import Transfer, TransferSearch, lowest
@@ -46,29 +53,57 @@ def fit_output(samples: Samples, settings: Settings, output: int, budget: Budget
     highest = int(np.clip(np.isfinite(samples.y).sum() // (6 + 6 * samples.u.shape[1]), 1, 8))
     exhaustive = settings.order is not None and len(settings.integrating) == 1 and not settings.narx
 
-    def fitted(of: Samples, integrating: bool) -> OutputFits:
-        search = TransferSearch(of, settings.lags, budget)
+    def fitted(of: Samples, integrating: bool, allowed: Sequence[tuple[int, int]]) -> OutputFits:
+        search = TransferSearch(of, allowed, budget)
         pilot = lowest(search.by_order(min(highest, 2)))
         if (whiter := _prefiltered(of, pilot.errors)) is not None and not budget.spent():
-            search = TransferSearch(whiter, settings.lags, budget, search.pace)
+            search = TransferSearch(whiter, allowed, budget, search.pace)
             left = search.fit(pilot.poles, pilot.lags, bool(pilot.direct.any())).errors
             search.memory = max(correlation_time(left) / 2, 1)
         order = max((settings.order or 0) - integrating, 0) if exhaustive else highest
         unexplained = float(pilot.mse / (np.nanvar(of.y) + 1e-300))
         return OutputFits(search, search.by_order(order, exhaustive), integrating, unexplained)
 
+    def of_rate() -> OutputFits:
+        found = fitted(_changes(samples), True, settings.lags)
+        later = _without_feedback(lowest(found.fits), settings.lags)
+        return found if later == settings.lags else fitted(_changes(samples), True, later)
+
     wanted = settings.integrating[output]
     if wanted:
-        return fitted(_changes(samples), True)
-    stable = fitted(samples, False)
+        return of_rate()
+    stable = fitted(samples, False, settings.lags)
     best = lowest(stable.fits)
-    slow = np.abs(best.poles).max(initial=0) > 1 - 20 / samples.longest
+    decay = (1 - np.abs(best.poles).max(initial=0)) * samples.longest
+    # With nothing but white noise left, a pole inside the limit is certain.
+    slow = decay < (1.2 if stable.search.samples is samples else 20)
     # A few slow moves look alike for a long lag and an integrator.
     if wanted is None and slow and max(map(swings, samples.u.T)) >= 5 and not budget.spent():
-        of_changes = fitted(_changes(samples), True)
-        if _integrates(of_changes, samples):
+        of_changes = of_rate()
+        # The stable model has the benefit of any doubt. But in one motion, level and rate go
+        # together, so misfit passes for a leak.
+        if _integrates(of_changes, samples, 10 if decay < 3 and one_motion(samples.u) else 0.5):
             return of_changes
     return stable
+
+
+def _step_responses(model: Recurrence, count: int) -> Array:
+    """Of a linear model's first output: a row for each tap."""
+    steps, rest = np.eye(model.n_taps + 1, model.n_taps), np.zeros(model.n_states)
+    runs = np.array([model.run(np.tile(step, (count, 1)), rest)[:, 0] for step in steps])
+    return runs[:-1] - runs[-1]
+
+
+def turns_back(model: Recurrence, longest: int) -> bool:
+    """Whether a pole too slow for the record to show reverses the strongest tap's effect.
+
+    Such a pole imitates nonlinearity or drift, and would give the gain the wrong sign.
+    """
+    if model.n_integrators or model.radius() < 1 - 3 / longest:
+        return False
+    steps = _step_responses(model, 4 * longest)
+    step = steps[np.abs(steps).max(axis=1).argmax()]
+    return bool((step * step[-1]).min() < -0.1 * step[-1] ** 2)
 
 
 def _prefiltered(samples: Samples, errors: Array) -> Samples | None:
@@ -98,26 +133,43 @@ def _changes(samples: Samples) -> Samples:
     return replace(samples, y=changes)
 
 
-def _integrates(changes: OutputFits, samples: Samples) -> bool:
+def _without_feedback(
+    rate: Transfer, allowed: Sequence[tuple[int, int]]
+) -> tuple[tuple[int, int], ...]:
+    """The lags, without feedthrough that opposes the lasting effect.
+
+    An integrator is mostly logged under control, and that is the controller answering the output.
+    """
+    opposes = rate.matrix()[-1, len(rate.poles) : -1] * rate.gains() < 0
+    return tuple(
+        (min(1, high) if against and not lag else low, high)
+        for (low, high), lag, against in zip(allowed, rate.lags, opposes, strict=True)
+    )
+
+
+def _integrates(changes: OutputFits, samples: Samples, most_leak: float) -> bool:
     """Whether a held input keeps the output moving, and the output's own level does not slow it.
 
-    The benefit of any doubt goes to the stable model.
+    A leak of 1 has the record's length as its time constant.
     """
     fit, search = lowest(changes.fits), changes.search
-    model, m = Recurrence.linear(fit.matrix(), len(fit.poles)), len(fit.lags)
-    rest = np.zeros(model.n_states)
-    steps = [model.run(np.tile(u, (samples.longest, 1)), rest) - fit.offset for u in np.eye(m)]
-    lasting = np.abs(fit.gains()).max() > 0.3 * np.abs(steps).max()
+    model, rest = fit.model(), np.zeros(len(fit.poles))
+    lasting = (
+        np.abs(fit.gains()).max() > 0.3 * np.abs(_step_responses(model, samples.longest)).max()
+    )
     trend = np.concatenate([_detrended(interpolated(samples.y[span])) for span in samples.spans])
     taps = samples.delayed(samples.u, lagged_taps(fit.lags, 1))
     summed = [_detrended(np.cumsum(model.run(taps[span], rest), axis=0)) for span in samples.spans]
     explains = np.var(trend - np.concatenate(summed)) < 0.5 * np.var(trend)
     # Two samples back, the level shares no sensor noise with the latest change.
     level = np.concatenate([interpolated(samples.y[span]) for span in samples.spans])
-    with_level = replace(search.samples, u=np.hstack([samples.u, level]))
-    leaky = replace(search, samples=with_level).fit(fit.poles, (*fit.lags, 2), True, passes=1)
+    # Curves of the inputs take up a valve's or friction's effect, which could pass for a leak.
+    curves = [samples.u, np.abs(samples.u), np.tanh(2 * samples.u)]
+    with_level = replace(search.samples, u=np.hstack([*curves, level]))
+    lags = (*fit.lags * len(curves), 2)
+    leaky = replace(search, samples=with_level).fit(fit.poles, lags, True, passes=1)
     leak = -leaky.gains()[-1] * samples.longest
-    return bool(lasting and explains and leak < 0.5)
+    return bool(lasting and explains and leak < most_leak)
 
 
 def _detrended(y: Array) -> Array:
@@ -125,7 +177,7 @@ def _detrended(y: Array) -> Array:
     return y - line @ np.linalg.lstsq(line, y)[0]
 
 
-def shared_lags(outputs: Sequence[OutputFits], budget: Budget) -> list[OutputFits]:
+def shared_lags(outputs: Sequence[OutputFits]) -> list[OutputFits]:
     """Refit the outputs so that lags which nearly agree, or hardly matter, share a tap."""
     best = [lowest(each.fits) for each in outputs]
     lags = np.array([fit.lags for fit in best])
@@ -147,11 +199,28 @@ def shared_lags(outputs: Sequence[OutputFits], budget: Budget) -> list[OutputFit
     return refitted
 
 
+def doubtful_lags(output: OutputFits) -> list[tuple[int, int]]:
+    """Earlier taps, for dead times that one more pole explains as well.
+
+    A smooth input hides the difference, and a network cannot undo a dead time that is too long.
+    """
+    fit, search, taps = lowest(output.fits), output.search, []
+    if search.memory < 2 or len(fit.poles) > 1 or search.budget.spent():
+        return []
+    for column, lag in enumerate(fit.lags):
+        early = max(lag // 3, search.allowed[column][0])
+        if 0 < early < lag - 2:
+            lags = (*fit.lags[:column], early, *fit.lags[column + 1 :])
+            other = search.fit(np.append(fit.poles, np.exp(-1 / (lag - early))), lags, True)
+            taps += [(column, early)] * (other.mse < 1.1 * fit.mse)
+    return taps
+
+
 def _relevant(output: OutputFits, fit: Transfer) -> list[bool]:
     """For each input, whether its part of the output stands out from the error."""
     samples = output.search.samples
     taps = samples.delayed(samples.u, lagged_taps(fit.lags, 1))
-    model = Recurrence.linear(fit.matrix(), len(fit.poles))
+    model = fit.model()
     parts = (model.run(taps * only, np.zeros(model.n_states)) for only in np.eye(len(fit.lags)))
     return [bool(np.var(part) > 0.2 * fit.mse) for part in parts]
 

@@ -8,7 +8,7 @@ from ravine.core.arrays import Array
 from ravine.core.storage import saved
 from ravine.dynamics.problem import FreeRun
 from ravine.dynamics.recurrence import Recurrence
-from ravine.dynamics.samples import Samples, interpolated
+from ravine.dynamics.samples import Samples, interpolated, through_taps
 from ravine.optimize.damping import GainDamping
 from ravine.optimize.driver import after, on_plateau, run
 from ravine.optimize.lm import lm_steps
@@ -66,6 +66,25 @@ class Member:
             corrections=0, mixed_precision=False,
         )  # fmt: skip
         return centre + spread @ run(steps, [on_plateau(1e-4, 1), after(25)]).weights
+
+    def earlier(self, u: Array, y: Array, taps: Array, ranges: Array) -> Array:
+        """The inputs that were likeliest held before the first row, within their `ranges`.
+
+        They equal that row unless the outputs `y` speak against it.
+        """
+        if self.one_step or taps[:, 1].max(initial=0) < 2 or np.isnan(y).all():
+            return u[0].copy()
+
+        def miss(earlier: Array) -> float:
+            delayed = through_taps(u[: len(y)], taps, earlier)
+            outputs = self.model.run(delayed, self.start(delayed, y))
+            return float(np.nanmean(((outputs - y) / self.errors) ** 2))
+
+        if (usual := miss(u[0])) < 1.5:
+            return u[0].copy()
+        levels = np.linspace(ranges[0], ranges[1], 5)
+        misses = [miss(level) for level in levels]
+        return levels[np.argmin(misses)] if min(misses) < 0.7 * usual else u[0].copy()
 
     def advance(self, taps: Array, state: Array, y: Array) -> Array:
         """The outputs. `state` is moved to the end, and `y` measures the first rows."""

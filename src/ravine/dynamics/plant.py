@@ -17,7 +17,7 @@ from ravine.core.storage import saved, unsaved
 from ravine.core.summary import Summary, printable
 from ravine.dynamics import operating, translation, verdict
 from ravine.dynamics.assessment import PlantReport
-from ravine.dynamics.member import Member, disagreement, median
+from ravine.dynamics.member import START_SAMPLES, Member, disagreement, median
 from ravine.dynamics.noise import Noise
 from ravine.dynamics.records import Records, encoded
 from ravine.dynamics.samples import through_taps
@@ -195,9 +195,15 @@ class Plant(Model):
 
     # From here on, values are scaled.
 
+    def earlier(self, u: Array, y0: Array) -> Array:
+        """The inputs that are taken to have been held before the first row."""
+        if not len(y0):
+            return self.first_input
+        y0 = self.explicable(y0[: self.taps[:, 1].max(initial=0) + 4 * START_SAMPLES])
+        return self.members[0].earlier(u, y0, self.taps, self.input_scaling.apply(self.ranges))
+
     def tapped(self, u: Array, y0: Array) -> Array:
-        """Before a measured start, the inputs are taken to have equalled their first row."""
-        return through_taps(u, self.taps, u[0] if len(y0) else self.first_input)
+        return through_taps(u, self.taps, self.earlier(u, y0))
 
     def explicable(self, y0: Array) -> Array:
         """With NaN in the first rows, which inputs from before the record decide."""

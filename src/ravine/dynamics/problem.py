@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import cache
 
 import numpy as np
+from scipy import linalg
 
 from ravine.core.arrays import Array
 from ravine.dynamics import kernels
@@ -45,6 +46,7 @@ class FreeRun:
         self.before = self.now * carried
         self.count = max(float(self.measured.sum()), 1.0)
         self.latest: Array = np.empty(0)
+        self._last_trial: tuple[Array | None, tuple[Recurrence, Array, Array] | None] = None, None
 
     def pack(self, model: Recurrence, starts: Array) -> Array:
         return np.concatenate([model.weights[self.free], starts.ravel()])
@@ -53,7 +55,8 @@ class FreeRun:
         return self._allowed(weights)[:2]
 
     def _allowed(self, weights: Array) -> tuple[Recurrence, Array, Array]:
-        found = self._constrained(weights)
+        tried, found = self._last_trial
+        found = found if weights is tried else self._constrained(weights)
         assert found is not None, "the solver keeps only weights with a finite loss"
         return found
 
@@ -78,11 +81,14 @@ class FreeRun:
     def linearise(self, weights: Array, rough: bool = False) -> Linearisation:
         model, starts, idle = self._allowed(weights)
         idle = idle[:, self.free]
+        if len(idle):
+            idle = linalg.qr(idle.T, mode="economic", check_finite=False)[0].T
         outputs, trace = model.trace(self.samples.u, starts, self.samples.bounds)
         errors = self.latest = self.errors(outputs)
 
         def try_weights(trial: Array) -> Trial:
-            if (found := self._constrained(trial)) is None:
+            self._last_trial = trial, (found := self._constrained(trial))
+            if found is None:
                 return Trial(math.inf, lambda: np.zeros(len(trial)))
             moved = self.errors(found[0].run(self.samples.u, found[1], self.samples.bounds))
             return Trial(sum_of_squares(moved), lambda: self._pull(model, trace, idle, moved))

@@ -12,6 +12,9 @@ VARIANCE_FLOOR = 1e-15
 EXACT = 1e-13
 # Of the errors' variance: whitening treats this much as if it were white.
 SHARE = 0.02
+PERIOD_SAMPLES = 100_000
+# An input that repeats with fewer independent values than this is one motion.
+RICH_PERIOD = 25
 
 
 def known(values: Array) -> Array:
@@ -44,6 +47,28 @@ def correlation_time(series: Array) -> float:
 def swings(series: Array) -> float:
     """How many independent values the series holds."""
     return len(series) / correlation_time(series - series.mean())
+
+
+def period(signals: Array) -> int | None:
+    """The number of samples after which all the columns repeat themselves, if they do."""
+    signals = signals[:PERIOD_SAMPLES] - signals[:PERIOD_SAMPLES].mean(axis=0)
+    apart = np.zeros(len(signals) * 11 // 20)
+    for column in signals.T:
+        energy = np.cumsum(column**2) / (column @ column + 1e-300)
+        overlap = energy[::-1][: len(apart)] + 1 - np.append(0, energy[: len(apart) - 1])
+        alike = 2 * correlation(column, column, len(apart)) / (overlap + 1e-300)
+        apart = np.maximum(apart, 1 - alike)
+    again = (apart < 0.05) & (np.maximum.accumulate(apart) > 0.8)
+    if not again.any():
+        return None
+    first = int(np.argmax(again))
+    return first + int(np.argmin(apart[first : first + first // 2 + 1]))
+
+
+def one_motion(u: Array) -> int | None:
+    """The period of inputs that only repeat a few moves."""
+    length = period(u)
+    return length if length and max(map(swings, u[:length].T)) < RICH_PERIOD else None
 
 
 def colour_of(series: Array) -> float:

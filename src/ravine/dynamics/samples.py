@@ -71,6 +71,10 @@ class Samples:
         return np.concatenate([through_taps(values[span], taps, values[span.start])
                                for span in self.spans])  # fmt: skip
 
+    def past(self, values: Array, count: int) -> Array:
+        """For each sample, the `count` rows of `values` before it, newest first."""
+        return self.delayed(values, lagged_taps([1] * values.shape[1], count))
+
     def tapped(self, taps: Array) -> "Samples":
         """With delayed inputs, and without the outputs that unknown earlier inputs decide."""
         lengths = np.diff(self.bounds)

@@ -8,6 +8,7 @@ model, without any extra fits.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import cycle, islice
 
 import numpy as np
 
@@ -16,72 +17,22 @@ from ravine.core.budget import Budget
 from ravine.core.report import Stop
 from ravine.core.threads import free_cores, parallel_map
 from ravine.dynamics.linear import stretch_length
-from ravine.dynamics.residuals import EXACT
+from ravine.dynamics.plans import LONG_RECORD, Plan, Round, held_out, plan
+from ravine.dynamics.regression import regressed
+from ravine.dynamics.residuals import EXACT, mean_squares
 from ravine.dynamics.samples import Samples
 from ravine.dynamics.settings import Settings
 from ravine.dynamics.starts import MOST_STATES, Structure, drawn, grown, linear_models
 from ravine.dynamics.training import Candidate, train
 
-LONG_RECORD = 8000
 MOST_SAMPLES = 200_000
 MOST_UNITS = 24
-FIRST_UNITS = 5
 FEWEST_MEMBERS = 5
-SECONDS_PER_WORK = 1e-6
-
-
-@dataclass(frozen=True)
-class Round:
-    """`count` candidates take `steps` steps on up to `size` samples, and may `grow` first."""
-
-    count: int
-    steps: int
-    size: int
-    grow: bool = False
-    fine: bool = False
-
-    @property
-    def work(self) -> float:
-        return self.count * self.steps * (self.size + 1000) * (1 + self.grow)
-
-
-def plan(n_samples: int, n_outputs: int, core_seconds: float) -> list[Round]:
-    """The last round sees every fold. With little time, a few finished fits beat many begun."""
-    n = min(n_samples, MOST_SAMPLES)
-    if n <= LONG_RECORD:
-        values = n * n_outputs
-        first, kept = (24, 12) if values <= 2000 else (16 if values <= 4000 else 12, 8)
-        rounds = [
-            Round(first, 24, n), Round(kept, 16, n, True), Round(kept, 16, n, True),
-            Round(kept, 40 if values <= 2000 else 20, n),
-        ]  # fmt: skip
-    else:
-        middle = min(n, max(12_000, n // 3))
-        rounds = [
-            Round(12, 30, 6000), Round(6, 30, 6000, True), Round(4, 40, 12_000, True),
-            Round(4, 50, middle, True), Round(4, 50, middle, fine=True), Round(4, 30, n, fine=True),
-        ]  # fmt: skip
-    share = core_seconds / (SECONDS_PER_WORK * n_outputs * sum(each.work for each in rounds))
-    if share >= 1:
-        return rounds
-    hurried = [replace(each, count=max(4, 4 * round(each.count * share / 4))) for each in rounds]
-    if n > LONG_RECORD:  # Steps on fewer samples are worth more than a wider field.
-        hurried = [replace(each, size=max(6000, int(each.size * share))) for each in rounds[:-1]]
-        hurried.append(rounds[-1])
-    return hurried
-
-
-def held_out(samples: Samples) -> Array:
-    """Each sample's fold, or −1. The start of a record is always fitted, for its initial state."""
-    lengths = np.repeat(np.diff(samples.bounds), np.diff(samples.bounds))
-    measured = ~np.isnan(samples.y).all(axis=1)
-    counted: Array = np.cumsum(measured)
-    counted -= np.repeat((counted - measured)[samples.bounds[:-1]], np.diff(samples.bounds))
-    eligible = measured & (counted > 0.1 * lengths * measured.mean())
-    share = (np.cumsum(eligible) - 1) / max(eligible.sum(), 1)
-    if len(samples) > LONG_RECORD:
-        return np.where(eligible & (share >= 0.85), 0, -1)
-    return np.where(eligible, 4 * share, -1).astype(int)
+# A candidate whose mean squared error on its own fold is this many times larger does not grow.
+OVERFITTED = 9
+QUICK_MEMBERS = 3
+# With fewer values, threads mostly wait for the interpreter.
+FEWEST_FOR_THREADS = 500
 
 
 @dataclass
@@ -113,16 +64,17 @@ class _Stage:
     def trained(self, candidate: Candidate, end: float) -> Candidate:
         samples = self.blind[candidate.fold] if self.blind else self.samples
         late = lambda *_: Stop.TIME if self.budget.seconds > end else None  # noqa: E731
-        steps, one_step = self.round.steps, self.settings.one_step
         return train(
-            candidate,
-            samples,
-            steps,
-            self.budget,
-            one_step=one_step,
-            rules=[late],
-            fine=self.round.fine,
-        )
+            candidate, samples, self.round.steps, self.budget, one_step=self.settings.one_step,
+            rules=[late], fine=self.round.fine,
+        )  # fmt: skip
+
+    def overfitted(self, candidate: Candidate) -> bool:
+        if not self.blind or self.settings.one_step:
+            return False
+        hidden = np.isnan(self.blind[candidate.fold].y).all(axis=1)
+        unseen = mean_squares(candidate.misses(self.samples)[hidden])
+        return bool((unseen > OVERFITTED * candidate.mse).all())
 
     def advance(self, job: tuple[Candidate, np.random.Generator]) -> Candidate:
         candidate, rng = job
@@ -136,7 +88,7 @@ class _Stage:
         candidate = self.trained(candidate, halfway)
         n_units = 0 if settings.hidden else min(model.n_hidden // 2, MOST_UNITS - model.n_hidden)
         state = settings.order is None and not model.narx and model.n_states < MOST_STATES
-        if not (n_units or state) or self.budget.seconds > end:
+        if not (n_units or state) or self.budget.seconds > end or self.overfitted(candidate):
             return candidate
         larger = self.trained(grown(candidate, self.samples, n_units, state, rng), end)
         needed = 0.9 if len(self.samples) <= LONG_RECORD else 0.98
@@ -160,25 +112,46 @@ def committee(candidates: Sequence[Candidate]) -> list[Candidate]:
 
 
 def _first_candidates(
-    best: Candidate, low: Candidate, samples: Samples, settings: Settings, count: int,
+    best: Candidate, low: Candidate, samples: Samples, settings: Settings, effort: Plan,
     n_folds: int, rng: np.random.Generator,
 ) -> list[Candidate]:  # fmt: skip
-    """Mostly the low-order model with a state or two added, since slow modes of the best linear
-    model often stand in for nonlinearity."""
-    small, large = max(low.model.n_stable, 2 - low.model.n_integrators), best.model.n_stable
-    shapes = [(low, small + 1), (best, large + 1), (low, small + 2), (low, small)]
-    shapes += [(low, small + 1), (best, large)]
-    if len(samples) > LONG_RECORD:
-        shapes[3:5] = (best, large + 3), (best, large + 2)
-    shapes = [(base, min(n, MOST_STATES)) for base, n in shapes]
+    small = max(low.model.n_stable, 2 - low.model.n_integrators)
+    shapes = [
+        (best if whole else low, min((best.model.n_stable if whole else small) + more, MOST_STATES))
+        for whole, more in effort.shapes
+    ]
     if settings.order is not None:
         shapes = [(best, settings.order - best.model.n_integrators)]
-    hidden = settings.hidden or FIRST_UNITS
+    hidden = settings.hidden or effort.hidden
     return [
         replace(drawn(base, samples, n_stable, hidden, rng), fold=i % n_folds)
-        for i in range(count)
+        for i in range(effort.rounds[0].count)
         for base, n_stable in [shapes[(i // n_folds + i % n_folds) % len(shapes)]]
     ]
+
+
+def _by_regression(plain: Outcome, rng: np.random.Generator) -> Outcome | None:
+    """With regressed networks, if their free run is far better than the linear model's."""
+    fitted, blind = [], []
+    for _ in range(QUICK_MEMBERS):
+        pair = regressed(plain.samples, plain.folds == 0, rng)
+        if pair is None or not pair[0].error < 0.1 * plain.linear.error:
+            return None
+        fitted.append(pair[0])
+        blind.append(pair[1])
+    # Nothing trained their free run, so they must also agree on inputs in another order.
+    backwards = plain.samples.u[:LONG_RECORD][::-1].copy()
+    runs = np.array([each.model.run(backwards, each.starts[-1]) for each in fitted])
+    if not (runs.var(axis=0).mean(axis=0) < 0.1 * plain.linear.mse).all():
+        return None
+    return replace(plain, networks=fitted, unseen_networks=blind)
+
+
+def _merit(outcome: Outcome) -> float:
+    """Of networks with one fold, by their errors in training and on that fold. Lower is better."""
+    held = outcome.folds == 0
+    unseen = [np.nanmean(c.misses(outcome.samples)[held] ** 2) for c in outcome.unseen_networks]
+    return float(np.median(unseen) * np.median([each.error for each in outcome.networks]))
 
 
 def search(
@@ -188,8 +161,10 @@ def search(
     """`samples` is already tapped."""
     length = min(stretch_length(samples), max(len(samples) // 4, 6000))
     samples = samples.thinned(MOST_SAMPLES, max(length, MOST_SAMPLES // 10))
-    folds, p = held_out(samples), samples.y.shape[1]
-    rounds = plan(len(samples), p, max(budget.remaining, 0) * free_cores())
+    integrating = any(each.integrating for each in structure.outputs)
+    cores = free_cores() if samples.y.size > FEWEST_FOR_THREADS else 1
+    effort = plan(samples, integrating, max(budget.remaining, 0) * cores)
+    folds, rounds, hurried = held_out(samples, effort.n_folds), effort.rounds, effort.hurried
     n_folds = max(folds.max() + 1, 1)
     whole = [samples.without(folds == fold) for fold in range(n_folds)]
 
@@ -213,16 +188,25 @@ def search(
     if current is not samples:
         linear = stage(samples, samples, polish, True).advance((unseen_linear[0], rng))
     needless = settings.hidden == 0 or (settings.hidden is None and linear.mse.max() < EXACT)
-    if needless or budget.spent():
-        return Outcome(samples, folds, [], linear, [], unseen_linear)
+    plain = Outcome(samples, folds, [], linear, [], unseen_linear, hurried and not needless)
+    if needless or budget.cancelled:
+        return plain
+    unsized = settings.hidden is None and settings.order is None and not settings.narx
+    quick = None
+    if hurried and unsized and not integrating and folds.max() == 0:
+        quick = _by_regression(plain, rng)
+    if budget.spent():
+        return quick or plain
 
-    field = _first_candidates(best, low, current, settings, rounds[0].count, n_folds, rng)
+    field = _first_candidates(best, low, current, settings, effort, n_folds, rng)
     unseen: list[Candidate] = []
-    hurried = rounds != plan(len(samples), p, math.inf)
     for number, this in enumerate(rounds):
         last = this is rounds[-1]
         by_fold = [ranked([c for c in field if c.fold == fold]) for fold in range(n_folds)]
         field = [each for rank in zip(*by_fold, strict=True) for each in rank][: this.count]
+        if this.grow and effort.breeds:
+            good = [each for each in field if each.error <= 1.5 * field[0].error]
+            field = list(islice(cycle(good), len(field)))
         if last:
             unseen = field = [c if current is samples else c.moved(current, samples) for c in field]
             current = samples
@@ -231,8 +215,10 @@ def search(
         budget.fraction = sum(works[:number]) / sum(works)
         allowed = 0.9 * budget.remaining * this.work / sum(works[number:])
         shared.deadline = budget.seconds + allowed
-        shared.share = allowed / math.ceil(len(field) / free_cores())
+        shared.share = allowed / math.ceil(len(field) / cores)
         jobs = zip(field, rng.spawn(len(field)), strict=True)
-        field, current = parallel_map(shared.advance, jobs), shared.samples
+        field = parallel_map(shared.advance, jobs) if cores > 1 else [*map(shared.advance, jobs)]
+        current = shared.samples
         hurried |= any(each.stop is Stop.TIME for each in field)
-    return Outcome(samples, folds, committee(field), linear, unseen, unseen_linear, hurried)
+    trained = replace(plain, networks=committee(field), unseen_networks=unseen, hurried=hurried)
+    return trained if quick is None else min(trained, quick, key=_merit)

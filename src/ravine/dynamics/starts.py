@@ -8,18 +8,23 @@ import numpy as np
 
 from ravine.core.arrays import Array
 from ravine.core.budget import Budget
-from ravine.core.errors import InputError
 from ravine.core.threads import thread_map
-from ravine.dynamics.linear import OutputFits, fit_output, reduced, shared_lags, stacked
+from ravine.dynamics.linear import (
+    OutputFits,
+    doubtful_lags,
+    fit_output,
+    reduced,
+    shared_lags,
+    stacked,
+    turns_back,
+)
 from ravine.dynamics.problem import FreeRun
-from ravine.dynamics.records import LEAST_SAMPLES
 from ravine.dynamics.recurrence import Recurrence
-from ravine.dynamics.residuals import VARIANCE_FLOOR, solve_normal
-from ravine.dynamics.samples import Samples, interpolated, lagged_taps
+from ravine.dynamics.regression import autoregressions
+from ravine.dynamics.samples import Samples, lagged_taps
 from ravine.dynamics.settings import Settings
 from ravine.dynamics.training import (
     Candidate,
-    opened_samples,
     train,
     whitened,
     with_random_state,
@@ -29,6 +34,7 @@ from ravine.dynamics.transfer import lowest
 
 MOST_STATES = 12
 STRUCTURE_SHARE = 0.25
+STEEPNESS = 30, 150
 
 
 @dataclass
@@ -46,7 +52,7 @@ def find_structure(samples: Samples, settings: Settings, budget: Budget) -> Stru
     if budget.time_limit is not None:
         budget.time_limit *= STRUCTURE_SHARE
     fit = partial(fit_output, samples, settings, budget=budget)
-    outputs = shared_lags(thread_map(fit, range(samples.y.shape[1])), budget)
+    outputs = shared_lags(thread_map(fit, range(samples.y.shape[1])))
     best = [lowest(each.fits) for each in outputs]
     if settings.narx:
         order = max(len(fit.poles) for fit in best) if settings.order is None else settings.order
@@ -57,6 +63,8 @@ def find_structure(samples: Samples, settings: Settings, budget: Budget) -> Stru
             pairs |= {(c, lag + k) for f in best for c, lag in enumerate(f.lags) for k in range(2)}
     else:
         pairs = {pair for fit in best for pair in enumerate(fit.lags)}
+        if settings.hidden != 0:
+            pairs |= {pair for each in outputs for pair in doubtful_lags(each)}
         # A linear model that explains little is no witness of a dead time.
         if settings.hidden != 0 and any(e.unexplained > 0.5 and not e.integrating for e in outputs):
             pairs |= {(c, min(max(1, low), high)) for c, (low, high) in enumerate(settings.lags)}
@@ -74,7 +82,8 @@ def linear_models(
 ) -> tuple[Candidate, Candidate]:
     """The best linear model of the tapped samples, and one of low order."""
     if settings.narx:
-        return _autoregressions(structure, samples, settings, budget)
+        order = max([2, *(len(lowest(each.fits).poles) for each in structure.outputs)])
+        return autoregressions(order, samples, settings, budget)
     outputs = structure.outputs
     integrating = [each.integrating for each in outputs]
 
@@ -95,9 +104,12 @@ def linear_models(
         best = polished(reduced(whole, order))
         return best, best
     if len(outputs) == 1:
-        best = polished(whole)
+        for fit in sorted(outputs[0].fits, key=lambda each: each.score):
+            best = polished(stacked([fit], integrating, structure.taps))
+            if not turns_back(best.model, samples.longest):
+                break
         low = stacked([lowest(outputs[0].fits[: 3 - integrating[0]])], integrating, structure.taps)
-        return best, best if low.n_states == whole.n_states else polished(low)
+        return best, best if low.n_states >= best.model.n_states else polished(low)
     least = min(max(len(outputs), 2), whole.n_stable, MOST_STATES)
     tried = [polished(reduced(whole, least))]
     for order in sorted({min(n, whole.n_stable, MOST_STATES) for n in (3, 4, 6, 8, 12)}):
@@ -119,73 +131,6 @@ def _linear_starts(model: Recurrence, samples: Samples) -> Array:
     return starts.reshape(samples.n_records, model.n_states)
 
 
-def _autoregressions(
-    structure: Structure, samples: Samples, settings: Settings, budget: Budget
-) -> tuple[Candidate, Candidate]:
-    def fitted(order: int) -> Candidate:
-        if settings.one_step and _complete_rows(samples, order) < LEAST_SAMPLES / 2:
-            raise InputError(
-                f"One-step training needs outputs at {order + 1} samples in a row, and NaN leaves "
-                "too few such runs. Drop the empty rows, or give a longer dt."
-            )
-        filled = samples if settings.one_step else replace(samples, y=interpolated(samples.y))
-        model = _stabilised(_regression(opened_samples(filled, order))[0], order, samples)
-        past = samples.delayed(interpolated(samples.y), lagged_taps([1] * model.n_outputs, order))
-        candidate = replace(Candidate.of(model, past[samples.bounds[:-1]], samples), damping=1.0)
-        return train(candidate, samples, 40, budget, one_step=settings.one_step)
-
-    if settings.order is not None:
-        best = fitted(settings.order)
-        return best, best
-    if settings.one_step:
-        best = fitted(_best_order(samples))
-    else:
-        best = fitted(max(2, *(len(lowest(each.fits).poles) for each in structure.outputs)))
-    has_gaps = _complete_rows(samples, 2) < _complete_rows(samples, 0) / 2
-    return best, best if best.model.order == 2 or has_gaps else fitted(2)
-
-
-def _complete_rows(samples: Samples, order: int) -> int:
-    """How many samples were measured together with the `order` before them."""
-    return int(np.isfinite(opened_samples(samples, order).y).sum(axis=0).min())
-
-
-def _regression(opened: Samples) -> tuple[Array, float]:
-    """Each output's least-squares row, and the sum of the logarithms of their errors."""
-    z, rows, total = np.column_stack([opened.u, np.ones(len(opened))]), [], 0.0
-    for y in opened.y.T:
-        own, y = z[~np.isnan(y)], y[~np.isnan(y)]
-        rows.append(solve_normal(own.T @ own, y @ own))
-        total += np.log(np.sum((own @ rows[-1] - y) ** 2) / max(len(y), 1) + VARIANCE_FLOOR)
-    return np.array(rows), total
-
-
-def _best_order(samples: Samples) -> int:
-    """Of an autoregression, by the Bayesian information criterion on the same rows."""
-    n_outputs = samples.y.shape[1]
-    highest = int(np.clip(len(samples) // 8, 1, 60) // n_outputs) or 1
-    while highest > 1 and _complete_rows(samples, highest) < _complete_rows(samples, 0) / 2:
-        highest //= 2
-    common = opened_samples(samples, highest)
-    count = max(np.isfinite(common.y).sum() / n_outputs, 2)
-
-    def score(order: int) -> float:
-        kept = np.r_[: order * n_outputs, highest * n_outputs : common.u.shape[1]]
-        rows, total = _regression(replace(common, u=common.u[:, kept]))
-        return float(count * total + rows.size * np.log(count))
-
-    return min(range(1, highest + 1), key=score)
-
-
-def _stabilised(rows: Array, order: int, samples: Samples) -> Recurrence:
-    """The NARX model of these rows, with its poles drawn inside the unit circle if need be."""
-    model = Recurrence.autoregressive(np.empty((0, rows.shape[1])), rows, order)
-    shrink = min((1 - bool(model.n_taps) / samples.longest) / max(model.radius(), 1e-9), 1)
-    ages = np.repeat(np.arange(1, order + 1), len(rows))
-    model.outer[: len(rows), : model.n_states] *= shrink**ages
-    return model
-
-
 def drawn(
     base: Candidate, samples: Samples, n_stable: int, n_hidden: int, rng: np.random.Generator
 ) -> Candidate:
@@ -196,19 +141,31 @@ def drawn(
             model, starts = with_random_state(model, starts, samples, rng)
         model, starts = whitened(model, starts, samples)
     model = with_random_units(model, starts, samples, n_hidden, rng)
+    model = _with_steep_units(model, starts, samples, rng)
     return replace(Candidate.of(model, starts, samples), slowest=base.slowest)
+
+
+def _with_steep_units(
+    model: Recurrence, starts: Array, samples: Samples, rng: np.random.Generator
+) -> Recurrence:
+    """The first units become the sign of each integrator's rate, as dry friction is."""
+    count = min(model.n_integrators, model.n_hidden)
+    if not count:
+        return model
+    rates = model.outer[model.n_stable :][:count, : model.n_linear].copy()
+    rates[:, model.n_stable : model.n_states] = 0
+    z = model.trace(samples.u, starts, samples.bounds)[1][:, : model.n_linear]
+    sizes = np.sqrt(np.mean((z @ rates.T) ** 2, axis=0)) + 1e-12
+    steep = rates * (rng.uniform(*STEEPNESS, count) / sizes)[:, None]
+    return replace(model, inner=np.vstack([steep, model.inner[count:]]))
 
 
 def grown(
     candidate: Candidate, samples: Samples, n_units: int, state: bool, rng: np.random.Generator
 ) -> Candidate:
     """A network with more hidden units, and perhaps a state, which as yet change nothing."""
-    model, starts, paces, widths = (
-        candidate.model,
-        candidate.starts,
-        candidate.paces,
-        candidate.widths,
-    )
+    model, starts = candidate.model, candidate.starts
+    paces, widths = candidate.paces, candidate.widths
     if state:
         at = model.n_stable
         model, starts = with_random_state(model, starts, samples, rng)

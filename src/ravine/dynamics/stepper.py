@@ -11,6 +11,7 @@ from ravine.core.columns import Columns
 from ravine.core.errors import InputError
 from ravine.dynamics.member import Member, median
 from ravine.dynamics.records import encoded
+from ravine.dynamics.samples import through_taps
 
 if TYPE_CHECKING:
     from ravine.dynamics.plant import Plant
@@ -30,13 +31,12 @@ class Stepper:
     def __init__(self, plant: "Plant", u: Array, y: Array, adapt: bool) -> None:
         self._plant, self._members = plant, plant.members
         self._columns, self._lags = plant.taps.T
-        self._line = np.tile(
-            u[0] if len(y) else plant.first_input, (plant.taps.max(initial=0) + 1, 1)
-        )
+        earlier = plant.earlier(u, y)
+        self._line = np.tile(earlier, (plant.taps.max(initial=0) + 1, 1))
         self._count = 0
         self._memory = plant.noise.new_memory()
         self._unmeasured = np.full((1, len(plant.outputs.names)), np.nan)
-        taps = plant.tapped(u, y)
+        taps = through_taps(u, plant.taps, earlier)
         self._states = plant.starts(taps, y)
         if len(u):
             self._advance(

@@ -9,7 +9,7 @@ from scipy import linalg
 
 from ravine.core.arrays import Array
 from ravine.core.budget import Budget
-from ravine.core.report import FitReport, Stop
+from ravine.core.report import Stop
 from ravine.dynamics.member import N_VISITED, Member
 from ravine.dynamics.problem import FreeRun
 from ravine.dynamics.recurrence import Recurrence
@@ -21,7 +21,7 @@ from ravine.dynamics.residuals import (
     known,
     mean_squares,
 )
-from ravine.dynamics.samples import Samples, interpolated, lagged_taps
+from ravine.dynamics.samples import Samples, interpolated
 from ravine.dynamics.stability import held_within
 from ravine.optimize.curvature import Curvature
 from ravine.optimize.damping import GainDamping
@@ -76,8 +76,8 @@ class Candidate:
         """The geometric mean of the outputs' mean squared errors."""
         return float(np.exp(np.log(self.mse).mean()))
 
-    def report(self) -> FitReport:
-        return FitReport(self.stop, max(len(self.history) - 1, 0), history=np.array(self.history))
+    def misses(self, samples: Samples) -> Array:
+        return self.model.run(samples.u, self.starts, samples.bounds) - samples.y
 
     def member(self, samples: Samples, one_step: bool = False) -> Member:
         outputs, trace = self.model.trace(samples.u, self.starts, samples.bounds)
@@ -98,16 +98,10 @@ class Candidate:
         return replace(self, starts=np.array([member.start(new.u[s], new.y[s]) for s in heads]))
 
 
-def past_outputs(samples: Samples, order: int) -> Array:
-    """For each sample, the `order` outputs before it, newest first; NaN where one is unknown."""
-    past = samples.delayed(samples.y, lagged_taps([1] * samples.y.shape[1], order))
-    past[samples.ages < order] = np.nan
-    return past
-
-
 def opened_samples(samples: Samples, order: int) -> Samples:
     """The rows of a NARX model's one-step problem, as one record."""
-    past = past_outputs(samples, order)
+    past = samples.past(samples.y, order)
+    past[samples.ages < order] = np.nan
     y = samples.without(np.isnan(past.sum(axis=1))).y
     return Samples.of([np.hstack([np.nan_to_num(past), samples.u])], [y])
 
@@ -151,9 +145,7 @@ def with_random_units(
     features = model.trace(samples.u, starts, samples.bounds)[1]
     z = features[rng.integers(len(samples), size=count), : model.n_linear - 1]
     if model.narx:
-        past = samples.delayed(
-            interpolated(samples.y), lagged_taps([1] * model.n_outputs, model.order)
-        )
+        past = samples.past(interpolated(samples.y), model.order)
         z[:, : model.n_states] = past[rng.integers(len(samples), size=count)]
     weights = rng.normal(0, max(model.n_stable + model.n_taps, 1) ** -0.5, z.shape)
     weights[:, model.n_stable : model.n_states] = 0
@@ -166,6 +158,8 @@ def prior_deviations(model: Recurrence, paces: Array, widths: Array) -> Array:
     deviations.inner[:, -1] = 2
     deviations.outer[:] = paces[:, None]
     deviations.outer[:, model.n_linear :] *= widths[:, None]
+    steep = slice(model.n_integrators)  # These units start steep, and may stay so.
+    deviations.inner[steep] *= np.abs(model.inner[steep]).max(axis=1, keepdims=True, initial=1)
     return deviations.weights
 
 
@@ -269,23 +263,29 @@ def train(
         [flat, after(steps), *rules], budget,
     )  # fmt: skip
     model, starts = problem.unpack(solution.weights)
-    columns = [known(e) for e in (model.run(samples.u, starts, samples.bounds) - samples.y).T]
-    columns = [e if len(e) else np.ones(1) for e in columns]
     effective = prior.effective or len(solution.weights)
-    fit = sum(len(e) * math.log(fresh_variance(e)) for e in columns)
-    mse = np.array([e @ e / len(e) + VARIANCE_FLOOR for e in columns])
-    history = solution.report.history * (mse.mean() / max(solution.error, 1e-300))
+    moved = measured(replace(candidate, model=model, starts=starts, effective=effective), samples)
+    history = solution.report.history * (moved.mse.mean() / max(solution.error, 1e-300))
     return replace(
-        candidate,
+        moved,
         model=model.closed(order) if one_step else model,
         starts=candidate.starts if one_step else starts,
         widths=np.append(prior.widths, candidate.widths[rows.stop :]),
-        mse=mse,
-        score=fit + effective * math.log(problem.count),
-        effective=effective,
         damping=float(np.clip(10 * damping.mu, 1e-3, 1e4)),
         history=(*candidate.history[:-1], *history.tolist()),
         stop=solution.report.stop,
+    )
+
+
+def measured(candidate: Candidate, samples: Samples) -> Candidate:
+    """With its `mse` and `score` on these samples."""
+    columns = [known(e) for e in candidate.misses(samples).T]
+    columns = [e if len(e) else np.ones(1) for e in columns]
+    fit = sum(len(e) * math.log(fresh_variance(e)) for e in columns)
+    return replace(
+        candidate,
+        mse=np.array([e @ e / len(e) + VARIANCE_FLOOR for e in columns]),
+        score=fit + candidate.effective * math.log(sum(map(len, columns))),
     )
 
 

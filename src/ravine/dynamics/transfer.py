@@ -13,6 +13,7 @@ import numpy as np
 from ravine.core.arrays import Array
 from ravine.core.budget import Budget
 from ravine.dynamics import kernels
+from ravine.dynamics.recurrence import Recurrence
 from ravine.dynamics.residuals import (
     VARIANCE_FLOOR,
     correlation,
@@ -50,6 +51,9 @@ class Transfer:
             [feed[None], (self.residues @ feed + self.direct)[None], np.array([[self.offset]])],
         ])  # fmt: skip
 
+    def model(self) -> Recurrence:
+        return Recurrence.linear(self.matrix(), len(self.poles))
+
     def gains(self) -> Array:
         turn, feed = pole_matrices(self.poles)
         return self.residues @ np.linalg.solve(np.eye(len(feed)) - turn, feed) + self.direct
@@ -83,7 +87,7 @@ class TransferSearch:
         samples = self.samples
         self.measured = np.flatnonzero(~np.isnan(samples.y[:, 0]))
         self.y = np.concatenate([interpolated(samples.y[span])[:, 0] for span in samples.spans])
-        self.past_y = samples.delayed(self.y[:, None], lagged_taps([1], 1)).T
+        self.past_y = samples.past(self.y[:, None], 1).T
         self.impulses = (samples.ages == 0)[None] * 1.0
         self.radius = 1 - 1 / samples.longest
         self.price = math.log(len(self.measured))
