@@ -1,3 +1,3 @@
-from ravine.cli.main import main
+from ravine.cli.main import program
 
-raise SystemExit(main())
+raise SystemExit(program())

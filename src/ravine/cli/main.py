@@ -1,6 +1,7 @@
 """The entry point. Only the chosen command's module is imported, to keep start-up short."""
 
 import argparse
+import gc
 import io
 import os
 import re
@@ -51,10 +52,8 @@ def _parser(command: str) -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
-    if isinstance(
-        sys.stdout, io.TextIOWrapper
-    ):  # A name that the terminal cannot spell is no error.
-        sys.stdout.reconfigure(errors="replace")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # The terminal may lack a name's letters.
     try:
         if not words or words[0] not in COMMANDS:
             _overview().parse_args(words or ["--help"])  # It prints, and exits.
@@ -77,3 +76,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         print("ravine: interrupted.", file=sys.stderr)
         return 130
     return 0
+
+
+def program() -> int:
+    """`main` as a process of its own.
+
+    Importing makes many objects and little garbage, so collections then and at exit waste time.
+    """
+    gc.set_threshold(10_000, 50)
+    status = main()
+    gc.freeze()
+    return status
