@@ -63,7 +63,7 @@ def plan(samples: Samples, integrating: bool, core_seconds: float) -> Plan:
             Round(4, 50, middle, True), Round(4, 50, middle, fine=True), Round(4, 30, n, fine=True),
         ]  # fmt: skip
         shapes = (False, 1), (True, 1), (False, 2), (True, 3), (True, 2), (True, 0)
-        full = Plan(rounds, 1, shapes=shapes)
+        full = Plan(rounds, 1, hidden=8, shapes=shapes)
     else:
         first, kept = (24, 12) if n * p <= SHORT_RECORD else (16 if n * p <= 4000 else 12, 8)
         rounds = [

@@ -26,7 +26,7 @@ from ravine.dynamics.starts import MOST_STATES, Structure, drawn, grown, linear_
 from ravine.dynamics.training import Candidate, train
 
 MOST_SAMPLES = 200_000
-MOST_UNITS = 24
+MOST_NEW_UNITS = 3
 FEWEST_MEMBERS = 5
 # A candidate whose mean squared error on its own fold is this many times larger does not grow.
 OVERFITTED = 9
@@ -86,7 +86,7 @@ class _Stage:
             return self.trained(candidate, end)
         halfway = (self.budget.seconds + end) / 2
         candidate = self.trained(candidate, halfway)
-        n_units = 0 if settings.hidden else min(model.n_hidden // 2, MOST_UNITS - model.n_hidden)
+        n_units = 0 if settings.hidden else min(model.n_hidden // 2, MOST_NEW_UNITS)
         state = settings.order is None and not model.narx and model.n_states < MOST_STATES
         if not (n_units or state) or self.budget.seconds > end or self.overfitted(candidate):
             return candidate
