@@ -84,9 +84,7 @@ class Member:
             return u[0].copy()
         levels = np.linspace(ranges[0], ranges[1], 5)
         misses = [miss(level) for level in levels]
-        # Errors that drift are few independent ones, and some level lowers them by chance.
-        needed = 0.7 if self.colour.max() < 0.5 else 0.1
-        return levels[np.argmin(misses)] if min(misses) < needed * usual else u[0].copy()
+        return levels[np.argmin(misses)] if min(misses) < 0.7 * usual else u[0].copy()
 
     def advance(self, taps: Array, state: Array, y: Array) -> Array:
         """The outputs. `state` is moved to the end, and `y` measures the first rows."""

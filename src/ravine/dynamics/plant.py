@@ -199,6 +199,8 @@ class Plant(Model):
         """The inputs that are taken to have been held before the first row."""
         if not len(y0):
             return self.first_input
+        if self.members[0].colour.max() > 0.5:  # Errors that drift are too few to tell by.
+            return np.array(u[0])
         y0 = self.explicable(y0[: self.taps[:, 1].max(initial=0) + 4 * START_SAMPLES])
         return self.members[0].earlier(u, y0, self.taps, self.input_scaling.apply(self.ranges))
 
