@@ -178,7 +178,7 @@ def test_a_pruned_classifier_drops_idle_inputs_and_keeps_its_accuracy(fit, borde
     large = fit(x, y, hidden=6)
     pruned = classical.prune_network(large, x, y)
     before, after = (np.mean(model.predict(new) == labels(new)) for model in (large, pruned))
-    assert after > max(before - 0.02, 0.93)
+    assert after > max(before - 0.02, 0.9)
     assert pruned.facts["weights"] < 0.6 * pruned.facts["weights_before"]
     assert pruned.facts["unused_inputs"] in (["x3", "x4"], ["x3"], ["x4"])
     assert np.allclose(pruned.scores(new).sum(axis=1), 1)

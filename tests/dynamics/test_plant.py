@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import ravine
 from ravine.dynamics import furnace
 from ravine.dynamics.assessment import excitation_cautions
+from ravine.dynamics.operating import onset
 
 
 @pytest.fixture(scope="module")
@@ -137,3 +138,17 @@ def test_a_file_of_format_1_answers_as_before():
     assert_allclose(y[[30, 99]], [159.5140488967882, 453.39603113533326], rtol=1e-9)
     assert plant.predict(u, y + 1)[99] == pytest.approx(456.5746437436744, rel=1e-4)
     assert "temperature" in str(plant)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize(
+    ("response", "first"),
+    [
+        ([0, -12, 11, 3, -6, 20, 60, 100], 5),
+        ([0, 0, 1, 6, 20, 100, 40], 3),
+        ([9, 5], 0),
+        ([0, 0], 0),
+    ],
+)
+def test_a_dead_time_ends_where_the_main_response_begins(response, first, sign):
+    assert onset(sign * np.array(response, float)) == first

@@ -268,6 +268,14 @@ def _dead_samples(model: Recurrence, taps: Array, n_inputs: int) -> Array:
         u = np.zeros((count, n_inputs))
         u[0] = impulse
         echo = model.run(through_taps(u, taps, 0 * impulse), np.zeros(model.n_states))
-        echo = np.abs(np.where(model.integrating, np.diff(echo, axis=0, prepend=0), echo))
-        dead.append(np.argmax(echo > 0.05 * echo.max(axis=0), axis=0))
+        echo = np.where(model.integrating, np.diff(echo, axis=0, prepend=0), echo)
+        dead.append([onset(each) for each in echo.T])
     return np.maximum(np.transpose(dead) - 1, 0)
+
+
+def onset(response: Array) -> int:
+    """Where the first large swing passes 5% of the peak. Earlier ripples are fitted noise."""
+    peak = np.abs(response).max()
+    rise = int(np.argmax(np.abs(response) > 0.3 * peak))
+    quiet = np.flatnonzero(response[:rise] * np.sign(response[rise]) <= 0.05 * peak)
+    return int(quiet[-1]) + 1 if len(quiet) else 0
