@@ -132,8 +132,9 @@ def fit_by_search(fit: Fit, design: Design | None) -> Committee:
     search.run(designs, own_shape=design is not None)
     members, shares = [], []
     for family in search.chosen():
-        most = LARGE_TABLE_MEMBERS if fit.is_sampled else len(family.entries)
-        entries = family.entries[: most if family.design.hidden else 1]
+        entries = family.entries if family.design.hidden else family.entries[:1]
+        if fit.is_sampled:
+            entries = sorted(entries, key=lambda entry: entry.training_error)[:LARGE_TABLE_MEMBERS]
         members += [entry.member for entry in entries]
         shares += [family.share / len(entries)] * len(entries)
     if held is None or fit.is_sampled:

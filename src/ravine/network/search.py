@@ -25,6 +25,7 @@ from ravine.network.task import Task
 
 MAX_MEMBERS = 18
 FEW_ROWS, MANY_ROWS = 300, 3000
+LAGGING = 3.0
 NEARLY_EXACT = 3e-4  # A mean squared error, as a share of the variance.
 LEAST_AVERAGING_GAIN = 0.02  # The share of the error that a second of effort must remove.
 
@@ -72,6 +73,11 @@ class Entry:
     held: Array
     member: Member
     answers: Array
+    second_try: bool = False
+
+    @property
+    def training_error(self) -> float:
+        return np.inf if self.member.report is None else float(self.member.report.history[-1])
 
 
 @dataclass
@@ -157,7 +163,7 @@ class Search:
         precise = [replace(designs[0], decay=0.0, gain=None)] if own_shape else None
         self.weigh()
         while not self.budget.spent() and (
-            self.try_precise(precise) or self.train_on() or self.enlarge()
+            self.try_precise(precise) or self.train_on() or self.restart() or self.enlarge()
         ):
             self.weigh()
 
@@ -250,6 +256,27 @@ class Search:
                     self.families[number] = family = trained
                 family.gain = 1 - after / before
                 return True
+        return False
+
+    def restart(self) -> bool:
+        """Fresh weights for a member far behind its best sibling: decay has cost it an input.
+
+        With fewer rows the best sibling may only be overfitted, and more members share the vote.
+        """
+        if len(self.task) < MANY_ROWS:
+            return False
+        for family in self.chosen():
+            needed = self.effort(family, family.steps)
+            if family.design.decay == 0 or self.spent + needed > self.allowed:
+                continue
+            bearable = LAGGING * min(entry.training_error for entry in family.entries)
+            for number, old in enumerate(family.entries):
+                if old.training_error > bearable and not old.second_try:
+                    start = family.design, int(self.rng.integers(2**63))
+                    (new,) = self.do(family, [_Job(old.held, start, family.steps)])
+                    family.entries[number] = min(old, new, key=lambda each: each.training_error)
+                    family.entries[number].second_try = True
+                    return True
         return False
 
     def enlarge(self) -> bool:
