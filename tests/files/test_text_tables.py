@@ -23,6 +23,8 @@ CLEAN = """time,power,temperature,fuel
 """
 HEADER, BODY = CLEAN.split("\n", 1)
 EXPECTED = pd.read_csv(io.StringIO(CLEAN), parse_dates=["time"])
+# On pandas 2, importing mat-io changes the type of text, and so of column names.
+ANY_TYPES = {"check_dtype": False, "check_column_type": False}
 
 
 def read(content, **options):
@@ -204,7 +206,7 @@ def test_afternoons_between_blanks(length):
 
 def test_standard_input(monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(VARIANTS["UTF-16"])))
-    assert_frame_equal(read_table("-"), EXPECTED, check_dtype=False)
+    assert_frame_equal(read_table("-"), EXPECTED, **ANY_TYPES)
 
 
 @pytest.mark.parametrize("name", [name for name in VARIANTS if name != "no last line end"])

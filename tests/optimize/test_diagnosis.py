@@ -91,7 +91,9 @@ def test_residuals_have_a_gauss_newton_spectrum():
     found = diagnose(lambda x: [10 * (x[1] - x[0] ** 2), 1 - x[0]], [0.5, 0])
     jacobian = np.array([[-10, 10], [-1, 0]])
     assert_allclose(found.gauss_newton_spectrum, 2 * np.linalg.svd(jacobian)[1] ** 2, rtol=1e-6)
-    assert_allclose(found.spectrum[::-1], np.linalg.eigvalsh(rosen_hess([0.5, 0])), rtol=1e-6)
+    assert_allclose(
+        found.spectrum[::-1], np.linalg.eigvalsh(rosen_hess(np.array([0.5, 0]))), rtol=1e-6
+    )
 
 
 def test_a_parameter_on_a_bound_is_held():

@@ -43,7 +43,7 @@ class _Graph:
         """Inputs are tensors' names, or constants."""
         names = [each if isinstance(each, str) else self.constant(each) for each in inputs]
         output = output or f"v{len(self.nodes)}"
-        self.nodes.append(onnx.helper.make_node(operator, names, [output], **attributes))
+        self.nodes.append(onnx.helper.make_node(operator, names, [output], output, **attributes))
         return output
 
     def add(self, value: Value) -> None:
