@@ -82,7 +82,7 @@ VARIANTS = {
 
 @pytest.mark.parametrize("name", VARIANTS)
 def test_variants_read_as_the_clean_file(name):
-    assert_frame_equal(read(VARIANTS[name]), EXPECTED, check_dtype=False, check_exact=True)
+    assert_frame_equal(read(VARIANTS[name]), EXPECTED, **ANY_TYPES, check_exact=True)
 
 
 @pytest.mark.parametrize("delimiter", [",", ", ", ";", "\t"])
@@ -224,7 +224,7 @@ def test_the_short_cut_for_long_files_changes_nothing(name, monkeypatch, tmp_pat
     monkeypatch.setattr(regular, "MIN_BYTES", 100)
     quick = read_table(path)
     assert len(plain) == 604
-    assert_frame_equal(quick, plain, check_dtype=False, rtol=1e-15, atol=0)
+    assert_frame_equal(quick, plain, **ANY_TYPES, rtol=1e-15, atol=0)
     assert quick.attrs == plain.attrs
 
 
