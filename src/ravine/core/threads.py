@@ -15,7 +15,8 @@ Result = TypeVar("Result")
 
 _this_thread = threading.local()
 _limit_lock = threading.Lock()
-_limits: list[list[int]] = []
+_limits = 0
+_original_counts: list[int] = []
 
 
 @cache
@@ -36,23 +37,22 @@ def _blas_pools() -> Any:
 @contextmanager
 def single_threaded_blas() -> Iterator[None]:
     """One BLAS thread while any fit runs: Ravine's own threads use the cores better."""
+    global _limits
     with _limit_lock:
-        _limits.append(_limits[0] if _limits else [_limited(pool, 1) for pool in _blas_pools()])
+        if not _limits:
+            # All are read before any is set, since libraries may share one OpenMP setting.
+            _original_counts[:] = [pool.get_num_threads() for pool in _blas_pools()]
+            for pool in _blas_pools():
+                pool.set_num_threads(1)
+        _limits += 1
     try:
         yield
     finally:
         with _limit_lock:
-            before = _limits.pop()
+            _limits -= 1
             if not _limits:
-                for pool, count in zip(_blas_pools(), before, strict=True):
-                    _limited(pool, count)
-
-
-def _limited(pool: Any, count: int) -> int:
-    """Set a library's threads, and return how many it had."""
-    before = int(pool.get_num_threads())
-    pool.set_num_threads(count)
-    return before
+                for pool, count in zip(_blas_pools(), _original_counts, strict=True):
+                    pool.set_num_threads(count)
 
 
 def as_worker(function: Callable[[Item], Result], item: Item) -> Result:
