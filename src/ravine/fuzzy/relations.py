@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ravine.core.arrays import Array, check_memory
+from ravine.core.arrays import Array, check_memory, kernel_ready
 from ravine.core.errors import InputError
 from ravine.core.threads import thread_map
 from ravine.fuzzy import kernels
@@ -21,7 +21,7 @@ def sup_t(left: Array, right: Array, norm: TNorm) -> Array:
     """The composition of two checked matrices."""
     shape, code = (len(left), right.shape[1]), norm.code
     check_memory(8 * shape[0] * shape[1], f"A {shape[0]:,} × {shape[1]:,} result", "Split it up.")
-    left, right = (np.require(each, np.float64, ["C", "W"]) for each in (left, right))
+    left, right = kernel_ready(left), kernel_ready(right)
     out = np.zeros(shape)
     height = max(BLOCK_ROWS, 2**15 // shape[1])
 
